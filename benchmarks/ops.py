@@ -1,0 +1,89 @@
+"""Op by op against the peers. `python benchmarks/ops.py float32 exp gelu` runs just those."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import timing
+
+timing.pin(1)  # before the peers size their pools
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import numpy as np  # noqa: E402
+import reference  # noqa: E402
+import row_reference  # noqa: E402
+from peers import PEERS, with_fastact  # noqa: E402
+
+from fastact._runtime import backend, use_backend  # noqa: E402
+
+COMPUTED = (
+    "exp log tanh sigmoid silu gelu gelu_tanh elu softplus mish erf log1p sin tan asin atan sinh "
+    "softmax log_softmax"
+).split()
+CHEAP = "relu relu6 leaky_relu hard_sigmoid hard_swish floor reciprocal sqrt rsqrt".split()
+SHAPE = (1302, 768)  # a million elements
+
+
+@dataclass
+class Result:
+    op: str
+    nanoseconds: dict[str, float]  # per element, by contestant
+    errors: dict[str, float]  # the worst, in ULP
+
+    @property
+    def rival(self) -> str:
+        return min(PEERS.keys() & self.nanoseconds, key=self.nanoseconds.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.nanoseconds[self.rival] / self.nanoseconds["fastact"]
+
+
+def ordinary_input(op: str, dtype: Any, shape: Any = SHAPE) -> Any:
+    low, high = reference.BY_NAME[op].domain if op in reference.BY_NAME else (-4, 4)
+    return np.random.default_rng(0).uniform(max(low, -4), min(high, 4), shape).astype(dtype)
+
+
+def worst_errors(op: str, x: Any, results: dict[str, Any]) -> dict[str, float]:
+    """Over the timed input; in float64, whose reference is slow, over its first four rows."""
+    rows = 4 if x.dtype == np.float64 else len(x)
+    if op in reference.BY_NAME:
+        exact = reference.exact_values(reference.BY_NAME[op].value, x[:rows].ravel())
+    else:
+        exact = row_reference.exact_rows(getattr(row_reference, op), x[:rows]).ravel()
+    return {
+        name: float(reference.ulp_errors(y[:rows].astype(x.dtype).ravel(), exact).max())
+        for name, y in results.items()
+    }
+
+
+def on_portable(run: Any, best: str) -> Any:
+    use_backend("portable")
+    result = run()
+    use_backend(best)
+    return result
+
+
+def measure(op: str, dtype: Any) -> Result:
+    x, best = ordinary_input(op, dtype), backend()
+    out = np.empty_like(x)
+    ours = with_fastact(op, x, out)
+    runs = {name: run for name, peer in PEERS.items() if (run := peer(op, x, out))}
+    runs |= {"portable": lambda: on_portable(ours, best), "fastact": ours}
+    with np.errstate(all="ignore"):
+        errors = worst_errors(op, x, {name: np.array(run()) for name, run in runs.items()})
+        seconds = timing.race(runs)
+    return Result(op, {name: s * 1e9 / x.size for name, s in seconds.items()}, errors)
+
+
+def geometric_mean(results: list[Result]) -> float:
+    return float(np.exp(np.mean([np.log(result.ratio) for result in results])))
+
+
+if __name__ == "__main__":
+    dtype, *ops = sys.argv[1:]
+    for op in ops or COMPUTED + CHEAP:
+        r = measure(op, np.dtype(dtype))
+        cells = (f"{name} {ns:.3f} ({r.errors[name]:.2g})" for name, ns in r.nanoseconds.items())
+        print(f"{op:13}{r.ratio:5.2f}x ", "  ".join(cells), flush=True)

@@ -1,0 +1,38 @@
+"""The method: contestants alternate over several rounds, and each keeps its best."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import fastact
+
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+def pin(count: int) -> None:
+    os.sched_setaffinity(0, CPUS[:count])
+    fastact.set_num_threads(count)
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    pin(count)
+    yield
+    pin(1)
+
+
+def race(contestants: Mapping[str, Callable[[], Any]], rounds: int = 9) -> dict[str, float]:
+    """Seconds per call. A round is a warm-up call, then two milliseconds' worth or one call."""
+    best = dict.fromkeys(contestants, float("inf"))
+    for _ in range(rounds):
+        for name, run in contestants.items():
+            start = time.perf_counter()
+            run()
+            calls = 1 + int(0.002 / min(time.perf_counter() - start, best[name]))
+            start = time.perf_counter()
+            for _ in range(calls):
+                run()
+            best[name] = min(best[name], (time.perf_counter() - start) / calls)
+    return best

@@ -1,0 +1,76 @@
+/* Signs, ranges, polynomials and powers of two. */
+#pragma once
+#include "../simd/vec.h"
+#include "coefficients.h"
+
+INLINE vec magnitude(vec x) { return and_bits(x, splat_bits(~SIGN_BIT)); }
+INLINE vec sign_bit(vec x) { return and_bits(x, splat_bits(SIGN_BIT)); }
+INLINE vec negate(vec x) { return xor_bits(x, splat_bits(SIGN_BIT)); }
+INLINE vec minus_magnitude(vec x) { return or_bits(x, splat_bits(SIGN_BIT)); }
+/* `size` has its sign bit clear, or equal to x's already. */
+INLINE vec signed_like(vec x, vec size) { return or_bits(size, sign_bit(x)); }
+#define clamp(x, low, high) at_most(at_least(x, low), high)
+
+/* a b, where a factor of zero beats an infinite one, as it does in a limit. */
+INLINE vec product_or_zero(vec x, vec factor) {
+    return mul(where(equal(factor, 0), clamp(x, -1, 1), x), factor);
+}
+
+INLINE vec scaled(vec x, double factor) {
+    return mul(RARELY((real)factor == 0) ? clamp(x, -1, 1) : x, factor);
+}
+
+/* Range checks compare bits: it catches NaN too, and leaves the multipliers free. */
+INLINE mask beyond(vec x, real limit) { return bits_greater(magnitude(x), limit); }
+
+/* The lanes not in [low, high], for positive bounds. */
+INLINE mask outside(vec x, real low, real high) {
+    real_bits shift = SIGN_BIT - bits_of(low);
+    return bits_greater(add_bits(x, splat_bits(shift)), splat_bits(bits_of(high) + shift));
+}
+
+INLINE vec horner(vec x, const real *coefficients, int count) {
+    vec sum = splat(coefficients[count - 1]);
+    UNROLLED
+    for (int k = count - 2; k >= 0; k--) {
+#ifdef EMULATES_FMA /* which is slow, and more than these small terms need */
+        sum = add(mul(sum, x), coefficients[k]);
+#else
+        sum = mul_add(sum, x, coefficients[k]);
+#endif
+    }
+    return sum;
+}
+
+#define TERMS(table) ((int)(sizeof table / sizeof *table))
+#define polynomial(x, name) horner(x, name##_P, TERMS(name##_P))
+#define rational(x, name)                                                                          \
+    (TERMS(name##_Q) == 1 ? polynomial(x, name)                                                    \
+                          : divide(polynomial(x, name), horner(x, name##_Q, TERMS(name##_Q))))
+
+/* A value in twice the precision. */
+typedef struct {
+    vec high, low;
+} pair;
+
+INLINE pair exact_product(vec a, vec b) {
+    vec high = mul(a, b);
+    return (pair){high, mul_sub(a, b, high)};
+}
+
+/* Adding this to a small number rounds it to a whole n, and leaves n in the sum's lowest bits.
+ * Such a sum is called `tagged`. */
+#define ROUNDER BY_PRECISION(0x1.8p23, 0x1.8p52)
+
+/* x 2^n, by adding to the exponent field: x and the result must be normal, or n zero. */
+INLINE vec times_power_of_two(vec x, vec tagged) {
+    return add_bits(x, shift_left(tagged, FRACTION_BITS));
+}
+
+INLINE vec power_of_two(vec tagged) { return times_power_of_two(splat(1), tagged); }
+
+/* x 2^n for a whole n up to twice the exponent range, with overflow and gradual underflow. */
+INLINE vec rescale(vec x, vec n) {
+    vec half = mul_add(n, 0.5, ROUNDER), rest = add(sub(n, sub(half, ROUNDER)), ROUNDER);
+    return mul(mul(x, power_of_two(half)), power_of_two(rest));
+}

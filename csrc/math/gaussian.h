@@ -1,0 +1,23 @@
+/* The Gaussian's tail, as its density over a nearly straight line. */
+#pragma once
+#include "exp.h"
+
+/* e^(-rate a^2), where the rate is a power of two. The square is kept whole: its rounding
+ * error would be multiplied by a^2. */
+INLINE exp_parts gaussian_split(vec a, double rate) {
+    return exp_split_pair(exact_product(mul(a, -rate), a));
+}
+
+/* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its
+ * errors as much. */
+INLINE vec tail_divisor(vec a, double start, double slope, vec v) {
+    return mul_add(a, slope, neg_mul_add(a, v, start));
+}
+
+/* Past these the tails are zero, and the squares still within EXP_LIMIT. */
+#define NORMAL_LIMIT BY_PRECISION(20, 54)
+#define ERFC_LIMIT BY_PRECISION(14, 38)
+
+/* Phi(-a) = e^(-a^2 / 2) / normal_divisor(a), and erfc(a) = e^(-a^2) / erfc_divisor(a). */
+INLINE vec normal_divisor(vec a) { return tail_divisor(a, 2, NORMAL_SLOPE, rational(a, NORMAL)); }
+INLINE vec erfc_divisor(vec a) { return tail_divisor(a, 1, ERFC_SLOPE, rational(a, ERFC)); }

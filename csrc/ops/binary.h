@@ -1,0 +1,26 @@
+/* The binary ops, correctly rounded, and the partial derivatives that are not one of them. */
+#pragma once
+#include "formula.h"
+
+#define BINARY_OP(name) INLINE vec name##_formula(vec x, vec y, const double *p)
+
+BINARY_OP(add) { return add(x, y); }
+BINARY_OP(subtract) { return sub(x, y); }
+BINARY_OP(multiply) { return mul(x, y); }
+BINARY_OP(divide) { return divide(x, y); }
+
+/* Equal values differ at most in a zero's sign, which the bitwise op settles. */
+BINARY_OP(maximum) {
+    return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y)));
+}
+BINARY_OP(minimum) { return where(equal(x, y), or_bits(x, y), nan_where_nan(y, at_most(x, y))); }
+
+/* -dz x / y^2, without squaring y. */
+INLINE vec divisor_grad_formula(vec dz, vec x, vec y, const double *p) {
+    return mul(negate(dz), divide(divide(x, y), y));
+}
+
+/* All of dz if x is the larger, half on a tie, else nothing. */
+INLINE vec larger_grad_formula(vec dz, vec x, vec y, const double *p) {
+    return zero_where(less(x, y), where(equal(x, y), mul(dz, 0.5), dz));
+}

@@ -1,0 +1,19 @@
+/* How an op is written. `p` holds its parameters, in the order of its Python signature.
+ *
+ * The errors in the comments are the worst over all float32 inputs, in ULP. */
+#pragma once
+#include "../math/basics.h"
+
+#define FORWARD(name) INLINE vec name##_formula(vec x, const double *p)
+/* dy times the derivative at x. */
+#define BACKWARD(name) INLINE vec name##_grad_formula(vec dy, vec x, const double *p)
+/* The same, knowing only the op's result y. */
+#define FROM_OUTPUT(name) INLINE vec name##_from_output_formula(vec dy, vec y, const double *p)
+
+/* For a gradient that does not otherwise depend on x. */
+INLINE vec nan_where_nan(vec x, vec gradient) { return where(is_nan(x), NOT_A_NUMBER, gradient); }
+
+/* A flat piece passes nothing back, not even an infinite or NaN dy. */
+INLINE vec unless_flat(mask flat, vec x, vec gradient) {
+    return nan_where_nan(x, zero_where(flat, gradient));
+}

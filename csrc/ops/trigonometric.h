@@ -1,0 +1,60 @@
+/* The circular functions, whose reduction is in math/trig.h, and their inverses. */
+#pragma once
+#include "../math/trig.h"
+#include "formula.h"
+
+/* @sin@ */
+FORWARD(sin) { return sine(x); }
+BACKWARD(sin) { return mul(dy, cosine(x)); }
+
+/* @cos@ */
+FORWARD(cos) { return cosine(x); }
+BACKWARD(cos) { return mul(dy, negate(sine(x))); }
+
+/* @tan@ */
+FORWARD(tan) { return tangent(x); }
+BACKWARD(tan) {
+    vec t = tangent(x);
+    return mul(dy, mul_add(t, t, 1));
+}
+
+/* asin a for a <= 1/2. In the `steep` lanes above that, asin sqrt((1 - a) / 2), which is half
+ * of acos a. */
+INLINE vec arcsine_core(vec a, mask steep) {
+    vec z = where(steep, neg_mul_add(a, 0.5, 0.5), mul(a, a));
+    vec r = where(steep, square_root(z), a);
+    return mul_add(polynomial(z, ASIN), mul(z, r), r);
+}
+
+/* @asin@ */
+FORWARD(asin) {
+    vec a = magnitude(x);
+    mask steep = bits_greater(a, 0.5);
+    vec core = arcsine_core(a, steep);
+    return signed_like(x, where(steep, neg_mul_add(core, 2, HALF_PI), core));
+}
+BACKWARD(asin) { return divide(dy, square_root(neg_mul_add(x, x, 1))); }
+
+/* @acos@ */
+FORWARD(acos) {
+    vec a = magnitude(x);
+    mask steep = bits_greater(a, 0.5);
+    vec core = signed_like(x, arcsine_core(a, steep));
+    vec from_end = mul_add(core, 2, zero_where(greater(x, 0), 2 * HALF_PI));
+    return where(steep, from_end, sub(HALF_PI, core));
+}
+BACKWARD(acos) { return negate(asin_grad_formula(dy, x, p)); }
+
+/* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. @atan@ */
+FORWARD(atan) {
+    vec a = magnitude(x);
+    mask inverted = bits_greater(a, 1);
+    vec r = where(inverted, divide(1, a), a), z = mul(r, r);
+    vec core = mul_add(rational(z, ATAN), mul(z, r), r);
+    return signed_like(x, where(inverted, sub(HALF_PI, core), core));
+}
+/* 1 / (1 + x^2), scaled so that the square cannot overflow while the result is above zero. */
+BACKWARD(atan) {
+    x = mul(x, 0x1p-32);
+    return mul(dy, divide(0x1p-64, mul_add(x, x, 0x1p-64)));
+}

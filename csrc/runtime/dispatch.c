@@ -1,0 +1,58 @@
+/* Which back ends this CPU can run, and which is in use. */
+#include "dispatch.h"
+
+const fa_kernel_info fa_elementwise_info[] = {
+#define KERNEL(name, arity, cost) {#name, arity, cost},
+#define ROW(name, arity, cost)
+#include "../ops.def"
+    {NULL, 0, 0},
+};
+
+const fa_kernel_info fa_row_info[] = {
+#define KERNEL(name, arity, cost)
+#define ROW(name, arity, cost) {#name, arity, cost},
+#include "../ops.def"
+    {NULL, 0, 0},
+};
+
+static bool always(void) { return true; }
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include "../simd/x86_features.h"
+#define SIMD_BACKENDS(X) X(avx512, cpu_runs_avx512) X(avx2, cpu_runs_avx2)
+#elif defined(__aarch64__)
+#define SIMD_BACKENDS(X) X(neon, always)
+#else
+#define SIMD_BACKENDS(X)
+#endif
+#define BACKENDS(X) SIMD_BACKENDS(X) X(portable, always)
+
+#define DECLARE(name, probe) extern const fa_kernels fa_kernels_##name##_32, fa_kernels_##name##_64;
+BACKENDS(DECLARE)
+
+typedef struct {
+    const char *name;
+    bool (*runs_here)(void);
+    const fa_kernels *float32, *float64;
+} backend;
+
+#define DESCRIBE(name, probe) {#name, probe, &fa_kernels_##name##_32, &fa_kernels_##name##_64},
+static const backend backends[] = {BACKENDS(DESCRIBE)};
+static const backend *active;
+
+static const backend *usable(int rank) {
+    for (size_t k = 0; k < sizeof backends / sizeof *backends; k++)
+        if (backends[k].runs_here() && rank-- == 0) return &backends[k];
+    return NULL;
+}
+
+const char *fa_backend_name(int rank) {
+    const backend *found = usable(rank);
+    return found ? found->name : NULL;
+}
+
+void fa_use_backend(int rank) { active = usable(rank); }
+
+const fa_kernels *fa_kernels_for(fa_format out) {
+    return out == FA_FLOAT64 ? active->float64 : active->float32;
+}

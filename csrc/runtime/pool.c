@@ -1,0 +1,135 @@
+/* One job at a time, cut into chunks that the caller and the workers claim as they come free.
+ * The caller waits only for chunks in progress, so a worker that is slow to wake costs nothing.
+ * Workers start on first need and never touch Python; between jobs they spin briefly, then sleep. */
+#define _GNU_SOURCE
+#include "pool.h"
+#include "../fastact.h"
+#include "copy.h"
+#include "threads.h"
+#include <fenv.h>
+#include <stdatomic.h>
+
+enum { PICOSECONDS_PER_THREAD = 30000000, CHUNKS_PER_THREAD = 16, SPIN_MICROSECONDS = 50 };
+
+/* The chunks still to claim, and how many threads may claim them. In one word, so that a claim
+ * cannot mix up two jobs. */
+typedef union {
+    uint64_t word;
+    struct {
+        uint16_t first, end, threads;
+    };
+} offer;
+
+static atomic_int thread_limit = 1;
+
+static struct {
+    atomic_bool busy; /* its holder owns the plain fields */
+    _Atomic uint64_t offer;
+    atomic_size_t unfinished;
+    monitor work_offered, work_finished;
+    bool ready, fork_handled;
+    int worker_count, avoided_cpu;
+    os_thread workers[FA_MAX_THREADS];
+
+    fa_task *task;
+    void *context;
+    size_t count, chunk;
+    fenv_t environment; /* the caller's, so that it does not matter who runs a chunk */
+} pool;
+
+int fastact_get_num_threads(void) { return thread_limit; }
+
+void fastact_set_num_threads(int count) {
+    thread_limit = count < 1 ? 1 : count > FA_MAX_THREADS ? FA_MAX_THREADS : count;
+}
+
+int fa_threads_for(size_t count, size_t cost) {
+    size_t worthwhile = count / 1024 * cost / (PICOSECONDS_PER_THREAD / 1024);
+    return worthwhile < 2 ? 1 : (int)fa_smaller(worthwhile, (size_t)thread_limit);
+}
+
+static bool is_open_to(offer o, int thread) { return o.first < o.end && thread < o.threads; }
+static bool has_work(int thread) { return is_open_to((offer){pool.offer}, thread); }
+static bool is_finished(int thread) { return pool.unfinished == 0; }
+
+static void await(monitor *m, bool (*condition)(int), int thread) {
+    for (int64_t start = microseconds(); microseconds() - start < SPIN_MICROSECONDS;)
+        if (condition(thread)) return;
+    monitor_enter(m);
+    while (!condition(thread)) monitor_wait(m);
+    monitor_leave(m);
+}
+
+static void announce(monitor *m) {
+    monitor_enter(m);
+    monitor_leave(m);
+    monitor_wake_all(m);
+}
+
+/* The caller claims from the front and workers from the back, so over repeated calls each tends
+ * to find its part of the array in its own cache. */
+static void work(int thread) {
+    for (offer seen = {pool.offer}; is_open_to(seen, thread);) {
+        offer left = seen;
+        size_t chunk = thread ? --left.end : left.first++;
+        if (!atomic_compare_exchange_weak(&pool.offer, &seen.word, left.word)) continue;
+        if (thread) fesetenv(&pool.environment);
+        size_t begin = chunk * pool.chunk;
+        pool.task(pool.context, begin, fa_smaller(begin + pool.chunk, pool.count), thread);
+        if (--pool.unfinished == 0 && thread) announce(&pool.work_finished);
+        seen.word = pool.offer;
+    }
+}
+
+static void worker_main(int thread) {
+    for (;;) {
+        await(&pool.work_offered, has_work, thread);
+        work(thread);
+    }
+}
+
+/* A forked child has none of the workers, and perhaps locks that they held. */
+static void forget_workers(void) {
+    pool.ready = false, pool.worker_count = 0;
+    pool.offer = 0;
+    pool.busy = false;
+}
+
+/* Starts what workers it can, up to `wanted`. */
+static void recruit(int wanted) {
+    if (!pool.fork_handled) pool.fork_handled = call_in_forked_child(forget_workers);
+    if (!pool.fork_handled) return;
+    if (!pool.ready) {
+        monitor_init(&pool.work_offered);
+        monitor_init(&pool.work_finished);
+        pool.ready = true;
+    }
+    int before = pool.worker_count, cpu = current_cpu();
+    while (pool.worker_count < wanted && start_worker(&pool.workers[pool.worker_count], pool.worker_count + 1))
+        pool.worker_count++;
+    for (int k = cpu == pool.avoided_cpu ? before : 0; k < pool.worker_count; k++) keep_off_cpu(pool.workers[k], cpu);
+    pool.avoided_cpu = cpu;
+}
+
+void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int threads) {
+    if (threads < 2 || count <= grain || atomic_exchange(&pool.busy, true)) {
+        task(context, 0, count, 0);
+        return;
+    }
+    recruit(threads - 1);
+    if (pool.worker_count) {
+        pool.task = task, pool.context = context, pool.count = count;
+        pool.chunk = ((count - 1) / ((size_t)threads * CHUNKS_PER_THREAD * grain) + 1) * grain;
+        fegetenv(&pool.environment);
+        offer all = {0};
+        all.end = (uint16_t)((count - 1) / pool.chunk + 1), all.threads = (uint16_t)threads;
+        pool.unfinished = all.end;
+        pool.offer = all.word;
+        announce(&pool.work_offered);
+        work(0);
+        await(&pool.work_finished, is_finished, 0);
+    } else {
+        task(context, 0, count, 0);
+    }
+    pool.busy = false;
+}

@@ -1,0 +1,72 @@
+/* AVX-512 F, DQ, BW and VL. vec.h says what each primitive must do. */
+#pragma once
+#include "real.h"
+#include <immintrin.h>
+
+#define REGS 2
+#if FA_BITS == 32
+typedef __m512 reg;
+typedef __mmask16 reg_mask;
+#define FLOATS(name) _mm512_##name##_ps
+#define INTS(name) _mm512_##name##_epi32
+#define to_ints _mm512_castps_si512
+#define COMPARE _mm512_cmp_ps_mask
+#define HALF _mm512_extractf32x8_ps
+#else
+typedef __m512d reg;
+typedef __mmask8 reg_mask;
+#define FLOATS(name) _mm512_##name##_pd
+#define INTS(name) _mm512_##name##_epi64
+#define to_ints _mm512_castpd_si512
+#define COMPARE _mm512_cmp_pd_mask
+#define HALF _mm512_extractf64x4_pd
+#endif
+#define from_ints FLOATS(castsi512)
+#define ROUND FLOATS(roundscale)
+#include "x86.h"
+
+#define HAS_SCALE_INSTRUCTION
+INLINE reg reg_scale(reg x, reg exponent) { return FLOATS(scalef)(x, exponent); }
+
+INLINE reg_mask reg_bits_greater(reg a, reg b) {
+    return BY_PRECISION(_mm512_cmpgt_epi32_mask, _mm512_cmpgt_epi64_mask)(to_ints(a), to_ints(b));
+}
+INLINE reg_mask reg_either(reg_mask a, reg_mask b) {
+    return BY_PRECISION(_kor_mask16, _kor_mask8)(a, b);
+}
+INLINE bool reg_any(reg_mask m) { return m != 0; }
+INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(mask_blend)(m, b, a); }
+INLINE reg reg_zero_where(reg_mask m, reg x) { return reg_where(m, FLOATS(setzero)(), x); }
+INLINE real reg_sum(reg x) {
+    return sum_of_256_bits(BY_PRECISION(_mm256_add_ps, _mm256_add_pd)(HALF(x, 0), HALF(x, 1)));
+}
+INLINE real reg_max(reg x) {
+    return max_of_256_bits(BY_PRECISION(_mm256_max_ps, _mm256_max_pd)(HALF(x, 0), HALF(x, 1)));
+}
+
+INLINE reg_mask reg_load_is_false(const uint8_t *from) {
+    __m128i bytes = BY_PRECISION(_mm_loadu_si128, _mm_loadl_epi64)((const __m128i *)from);
+    return (reg_mask)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
+}
+
+#if FA_BITS == 32
+INLINE reg reg_load_float16(const uint16_t *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+}
+
+INLINE void reg_store_float16(uint16_t *to, reg x) {
+    _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE reg reg_load_upper_halves(const uint16_t *from) {
+    __m512i widened = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+    return from_ints(_mm512_slli_epi32(widened, 16));
+}
+
+INLINE void reg_store_upper_halves(uint16_t *to, reg first, reg second) {
+    __m512i packed = _mm512_packus_epi32(_mm512_srli_epi32(to_ints(first), 16),
+                                         _mm512_srli_epi32(to_ints(second), 16));
+    const __m512i in_order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi64(in_order, packed));
+}
+#endif

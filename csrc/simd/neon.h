@@ -1,0 +1,103 @@
+/* Armv8.0 Advanced SIMD. vec.h says what each primitive must do. */
+#pragma once
+#include "real.h"
+#include <arm_neon.h>
+
+#define REGS 4
+#if FA_BITS == 32
+typedef float32x4_t reg;
+typedef uint32x4_t reg_mask;
+#define FLOATS(name) name##_f32
+#define INTS(name) name##_u32
+#define SIGNED(name) name##_s32
+#define to_ints vreinterpretq_u32_f32
+#define to_signed vreinterpretq_s32_f32
+#define from_ints vreinterpretq_f32_u32
+#else
+typedef float64x2_t reg;
+typedef uint64x2_t reg_mask;
+#define FLOATS(name) name##_f64
+#define INTS(name) name##_u64
+#define SIGNED(name) name##_s64
+#define to_ints vreinterpretq_u64_f64
+#define to_signed vreinterpretq_s64_f64
+#define from_ints vreinterpretq_f64_u64
+#endif
+#define ON_BITS(intrinsic, a, b) from_ints(INTS(intrinsic)(to_ints(a), to_ints(b)))
+
+INLINE reg reg_splat(real x) { return FLOATS(vdupq_n)(x); }
+INLINE reg reg_load(const real *from) { return FLOATS(vld1q)(from); }
+INLINE void reg_store(real *to, reg x) { FLOATS(vst1q)(to, x); }
+/* Arm cores notice a stream of whole lines and bypass the cache unasked. */
+INLINE void reg_store_uncached(real *to, reg x) { reg_store(to, x); }
+INLINE void store_fence(void) {}
+INLINE void prefetch_line(const void *address) { __builtin_prefetch(address); }
+
+INLINE reg reg_add(reg a, reg b) { return FLOATS(vaddq)(a, b); }
+INLINE reg reg_sub(reg a, reg b) { return FLOATS(vsubq)(a, b); }
+INLINE reg reg_mul(reg a, reg b) { return FLOATS(vmulq)(a, b); }
+INLINE reg reg_divide(reg a, reg b) { return FLOATS(vdivq)(a, b); }
+INLINE reg reg_square_root(reg x) { return FLOATS(vsqrtq)(x); }
+INLINE reg reg_mul_add(reg a, reg b, reg c) { return FLOATS(vfmaq)(c, a, b); }
+INLINE reg reg_mul_sub(reg a, reg b, reg c) { return FLOATS(vfmaq)(FLOATS(vnegq)(c), a, b); }
+INLINE reg reg_neg_mul_add(reg a, reg b, reg c) { return FLOATS(vfmsq)(c, a, b); }
+INLINE reg reg_at_least(reg x, reg bound) { return FLOATS(vmaxq)(x, bound); }
+INLINE reg reg_at_most(reg x, reg bound) { return FLOATS(vminq)(x, bound); }
+INLINE reg reg_round_down(reg x) { return FLOATS(vrndmq)(x); }
+INLINE reg reg_round_up(reg x) { return FLOATS(vrndpq)(x); }
+INLINE reg reg_round_even(reg x) { return FLOATS(vrndnq)(x); }
+
+INLINE reg reg_and_bits(reg a, reg b) { return ON_BITS(vandq, a, b); }
+INLINE reg reg_or_bits(reg a, reg b) { return ON_BITS(vorrq, a, b); }
+INLINE reg reg_xor_bits(reg a, reg b) { return ON_BITS(veorq, a, b); }
+INLINE reg reg_add_bits(reg a, reg b) { return ON_BITS(vaddq, a, b); }
+INLINE reg reg_sub_bits(reg a, reg b) { return ON_BITS(vsubq, a, b); }
+/* The operators, unlike the intrinsics, take a count that is constant only after inlining. */
+INLINE reg reg_shift_left(reg x, int by) { return from_ints(to_ints(x) << by); }
+INLINE reg reg_shift_right(reg x, int by) { return from_ints(to_ints(x) >> by); }
+
+INLINE reg_mask reg_less(reg a, reg b) { return FLOATS(vcltq)(a, b); }
+INLINE reg_mask reg_less_equal(reg a, reg b) { return FLOATS(vcleq)(a, b); }
+INLINE reg_mask reg_equal(reg a, reg b) { return FLOATS(vceqq)(a, b); }
+INLINE reg_mask reg_is_nan(reg x) { return ~reg_equal(x, x); }
+INLINE reg_mask reg_bits_greater(reg a, reg b) { return SIGNED(vcgtq)(to_signed(a), to_signed(b)); }
+INLINE reg_mask reg_either(reg_mask a, reg_mask b) { return INTS(vorrq)(a, b); }
+INLINE bool reg_any(reg_mask m) {
+    uint32x4_t words = (uint32x4_t)m;
+    return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(words, words)), 0) != 0;
+}
+INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(vbslq)(m, a, b); }
+INLINE reg reg_zero_where(reg_mask m, reg x) { return from_ints(INTS(vbicq)(to_ints(x), m)); }
+INLINE real reg_max(reg x) { return FLOATS(vmaxvq)(x); }
+
+#if FA_BITS == 32
+INLINE real reg_sum(reg x) { return vaddv_f32(vadd_f32(vget_low_f32(x), vget_high_f32(x))); }
+
+INLINE reg_mask reg_load_is_false(const uint8_t *from) {
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vceqzq_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+
+INLINE reg reg_load_float16(const uint16_t *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+INLINE void reg_store_float16(uint16_t *to, reg x) {
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(x)));
+}
+
+INLINE reg reg_load_upper_halves(const uint16_t *from) {
+    return from_ints(vshll_n_u16(vld1_u16(from), 16));
+}
+
+INLINE void reg_store_upper_halves(uint16_t *to, reg first, reg second) {
+    vst1q_u16(to, vuzp2q_u16(vreinterpretq_u16_f32(first), vreinterpretq_u16_f32(second)));
+}
+#else
+INLINE real reg_sum(reg x) { return vaddvq_f64(x); }
+
+INLINE reg_mask reg_load_is_false(const uint8_t *from) {
+    return vceqzq_u64(vcombine_u64(vcreate_u64(from[0]), vcreate_u64(from[1])));
+}
+#endif

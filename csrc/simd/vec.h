@@ -1,0 +1,120 @@
+/* The vector type that every formula is written in, and the contract that back ends keep.
+ *
+ * A back end defines the types `reg` and `reg_mask`, and `reg_<name>` for each primitive here.
+ * A `vec` is REGS registers and each primitive goes over all of them, so a formula's
+ * instructions come out interleaved, and its constants and range checks are shared.
+ *
+ * Arithmetic is IEEE 754, rounded once, hence the same bits on every back end. Where a macro
+ * takes a vec, a plain number will do. */
+#pragma once
+
+#define BACKEND_HEADER(name) QUOTED(name.h)
+#define QUOTED(text) #text
+#include BACKEND_HEADER(FA_BACKEND)
+
+enum { REG_LANES = sizeof(reg) / sizeof(real), LANES = REGS * REG_LANES };
+
+typedef struct {
+    reg regs[REGS];
+} vec;
+
+typedef struct {
+    reg_mask regs[REGS];
+} mask;
+
+/* clang-format off */
+#define FOR_REG(index, statement) { const int i = index; statement; }
+#if REGS == 2
+#define EACH_REG(statement) FOR_REG(0, statement) FOR_REG(1, statement)
+#define FOLD_REGS(combine, x) combine(x.regs[0], x.regs[1])
+#else
+#define EACH_REG(statement) \
+    FOR_REG(0, statement) FOR_REG(1, statement) FOR_REG(2, statement) FOR_REG(3, statement)
+#define FOLD_REGS(combine, x) combine(combine(x.regs[0], x.regs[2]), combine(x.regs[1], x.regs[3]))
+#endif
+#define RETURN_EACH(type, value) { type result; EACH_REG(result.regs[i] = value) return result; }
+#define UNARY(type, name) INLINE type name(vec x) RETURN_EACH(type, reg_##name(x.regs[i]))
+#define BINARY(type, name) \
+    INLINE type vec_##name(vec a, vec b) RETURN_EACH(type, reg_##name(a.regs[i], b.regs[i]))
+#define TERNARY(name) \
+    INLINE vec vec_##name(vec a, vec b, vec c) \
+        RETURN_EACH(vec, reg_##name(a.regs[i], b.regs[i], c.regs[i]))
+
+INLINE vec splat(double x) RETURN_EACH(vec, reg_splat((real)x))
+INLINE vec splat_bits(real_bits bits) RETURN_EACH(vec, reg_splat(real_of(bits)))
+INLINE vec same_vec(vec x) { return x; }
+#define VEC(x) _Generic((x), vec: same_vec, default: splat)(x)
+
+/* Memory needs the alignment of one value; for an uncached store, that of a register. */
+INLINE vec load(const real *from) RETURN_EACH(vec, reg_load(from + i * REG_LANES))
+INLINE mask load_is_false(const uint8_t *from)
+    RETURN_EACH(mask, reg_load_is_false(from + i * REG_LANES))
+INLINE void store(real *to, vec x) { EACH_REG(reg_store(to + i * REG_LANES, x.regs[i])) }
+INLINE void store_uncached(real *to, vec x) {
+    EACH_REG(reg_store_uncached(to + i * REG_LANES, x.regs[i]))
+}
+
+BINARY(vec, add) BINARY(vec, sub) BINARY(vec, mul) BINARY(vec, divide) UNARY(vec, square_root)
+UNARY(vec, round_down) UNARY(vec, round_up) UNARY(vec, round_even)
+#define add(a, b) vec_add(VEC(a), VEC(b))
+#define sub(a, b) vec_sub(VEC(a), VEC(b))
+#define mul(a, b) vec_mul(VEC(a), VEC(b))
+#define divide(a, b) vec_divide(VEC(a), VEC(b))
+
+/* a b + c, a b - c and c - a b. Formulas rely on the product being exact. */
+TERNARY(mul_add) TERNARY(mul_sub) TERNARY(neg_mul_add)
+#define mul_add(a, b, c) vec_mul_add(VEC(a), VEC(b), VEC(c))
+#define mul_sub(a, b, c) vec_mul_sub(VEC(a), VEC(b), VEC(c))
+#define neg_mul_add(a, b, c) vec_neg_mul_add(VEC(a), VEC(b), VEC(c))
+
+/* A NaN x stays NaN. Back ends may differ if the bound is NaN, and on the sign of the zero
+ * that at_least(-0, +0) and at_most(+0, -0) give. */
+BINARY(vec, at_least) BINARY(vec, at_most)
+#define at_least(x, bound) vec_at_least(VEC(x), VEC(bound))
+#define at_most(x, bound) vec_at_most(VEC(x), VEC(bound))
+
+/* The lanes' bits as integers. Sums wrap, and shifts bring in zeros. */
+BINARY(vec, and_bits) BINARY(vec, or_bits) BINARY(vec, xor_bits)
+BINARY(vec, add_bits) BINARY(vec, sub_bits)
+INLINE vec shift_left(vec x, int by) RETURN_EACH(vec, reg_shift_left(x.regs[i], by))
+INLINE vec shift_right(vec x, int by) RETURN_EACH(vec, reg_shift_right(x.regs[i], by))
+#define and_bits(a, b) vec_and_bits(VEC(a), VEC(b))
+#define or_bits(a, b) vec_or_bits(VEC(a), VEC(b))
+#define xor_bits(a, b) vec_xor_bits(VEC(a), VEC(b))
+#define add_bits(a, b) vec_add_bits(VEC(a), VEC(b))
+#define sub_bits(a, b) vec_sub_bits(VEC(a), VEC(b))
+
+/* A comparison with NaN is false. bits_greater compares the bits as signed integers. */
+BINARY(mask, less) BINARY(mask, less_equal) BINARY(mask, equal) BINARY(mask, bits_greater)
+UNARY(mask, is_nan)
+#define less(a, b) vec_less(VEC(a), VEC(b))
+#define less_equal(a, b) vec_less_equal(VEC(a), VEC(b))
+#define greater(a, b) less(b, a)
+#define greater_equal(a, b) less_equal(b, a)
+#define equal(a, b) vec_equal(VEC(a), VEC(b))
+#define bits_greater(a, b) vec_bits_greater(VEC(a), VEC(b))
+
+INLINE mask either(mask a, mask b) RETURN_EACH(mask, reg_either(a.regs[i], b.regs[i]))
+INLINE bool any(mask m) { return reg_any(FOLD_REGS(reg_either, m)); }
+INLINE vec vec_where(mask m, vec a, vec b)
+    RETURN_EACH(vec, reg_where(m.regs[i], a.regs[i], b.regs[i]))
+INLINE vec vec_zero_where(mask m, vec x) RETURN_EACH(vec, reg_zero_where(m.regs[i], x.regs[i]))
+#define where(m, a, b) vec_where(m, VEC(a), VEC(b))
+#define zero_where(m, x) vec_zero_where(m, VEC(x))
+
+/* The sum adds the upper half of the lanes onto the lower, again and again. */
+INLINE real sum_of_lanes(vec x) { return reg_sum(FOLD_REGS(reg_add, x)); }
+INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
+
+/* Optional: x 2^exponent, for a whole exponent. */
+#ifdef HAS_SCALE_INSTRUCTION
+BINARY(vec, scale)
+#endif
+/* clang-format on */
+
+/* Asks for the cache lines of a vec `offset` bytes past `base`. Any address is harmless. */
+INLINE void prefetch(const void *base, ptrdiff_t offset) {
+    UNROLLED
+    for (size_t line = 0; line < sizeof(vec); line += 64)
+        prefetch_line((const void *)((uintptr_t)base + (uintptr_t)offset + line));
+}

@@ -1,0 +1,430 @@
+"""What every elementwise op should give, from NumPy, SciPy and mpmath.
+
+Each definition is written once, over a namespace `m`: float64 arrays judge the narrower types,
+and mpmath judges float64. The tests, the sweep and the benchmark all read this table.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import ml_dtypes
+import mpmath
+import numpy as np
+import scipy.special
+
+import fastact
+
+mp = mpmath.mp.clone()
+mp.prec = 130
+DTYPES = [np.dtype(t) for t in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
+FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = DTYPES
+FAR = 3000  # every exponential has saturated by here
+
+IN_FLOAT64 = SimpleNamespace(
+    **{name: getattr(np, name) for name in "exp expm1 log log1p log2 log10 sqrt".split()},
+    **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh".split()},
+    **{name: getattr(np, name) for name in "floor ceil rint sign where clip pi".split()},
+    **{name: getattr(scipy.special, name) for name in ("erf", "erfc")},
+    asin=np.arcsin,
+    acos=np.arccos,
+    atan=np.arctan,
+    number=float,
+)
+IN_MPMATH = SimpleNamespace(
+    **{name: getattr(mp, name) for name in "log log1p log10 sqrt sin cos tan".split()},
+    **{name: getattr(mp, name) for name in "asin acos atan floor ceil sign pi".split()},
+    **{
+        name: lambda x, name=name: getattr(mp, name)(max(-FAR, min(x, FAR)))
+        for name in "exp expm1 sinh cosh tanh erf erfc".split()
+    },
+    log2=lambda x: mp.log(x, 2),
+    rint=mp.nint,
+    where=lambda condition, a, b: a if condition else b,
+    clip=lambda x, low, high: max(low, min(x, high)),
+    number=mp.mpf,
+)
+
+
+def sigmoid(m, x):
+    return 1 / (1 + m.exp(-m.clip(x, -FAR, FAR)))
+
+
+def bell(m, x):
+    e = m.exp(-abs(x))
+    return e / (1 + e) ** 2
+
+
+def softplus(m, x):
+    return m.clip(x, 0, np.inf) + m.log1p(m.exp(-abs(x)))
+
+
+def saturated(m, x):
+    """x, where it multiplies something that vanishes far out."""
+    return m.clip(x, -FAR, FAR)
+
+
+def gate(m, x, opening):
+    return m.clip(x, -FAR, np.inf) * opening
+
+
+def normal_cdf(m, x):
+    return m.erfc(-x / m.sqrt(2)) / 2
+
+
+def gelu_cubic(m, x, power_factor=1):
+    x = saturated(m, x)
+    return 2 * m.sqrt(2 / m.pi) * x * (1 + power_factor * m.number("0.044715") * x * x)
+
+
+def tanh_shrink(m, x):
+    small = m.clip(x, -0.01, 0.01)
+    z = small * small
+    series = small * z * (945 - z * (378 - z * (153 - 62 * z))) / 2835
+    return m.where(abs(x) < 0.01, series, x - m.tanh(x))
+
+
+def mish_slope(m, x):
+    s = softplus(m, x)
+    return m.tanh(s) + saturated(m, x) * sigmoid(m, x) * 4 * bell(m, 2 * s)
+
+
+def between(m, x, low, high):
+    return m.where((x > low) & (x < high), 1.0, 0.0)
+
+
+def flat(m, x):
+    return m.where(x > 0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Case:
+    """An op at some parameters."""
+
+    name: str
+    value: Callable
+    slope: Callable
+    bound: float = 4  # in float32 and float64; 0.5 is correctly rounded
+    parameters: dict = field(default_factory=dict)
+    domain: tuple = (-np.inf, np.inf)
+    switches: tuple = ()  # where a formula changes; their negatives are tried too
+    limits: tuple = (-np.inf, np.inf)
+    slope_crosses_zero: bool = False
+    label: str = ""
+
+    def __str__(self):
+        return self.label or self.name
+
+    def __call__(self, x, **options):
+        return getattr(fastact, self.name)(x, **self.parameters, **options)
+
+    def gradient(self, dy, x, **options):
+        return getattr(fastact.grad, self.name)(dy, x, **self.parameters, **options)
+
+    def bound_for(self, dtype):
+        return self.bound if dtype.itemsize > 2 or self.bound == 0.5 else 0.501
+
+
+def clamp(name, low, high, **options):
+    return Case(
+        name,
+        lambda m, x: m.clip(x, low, high) + (0.0 if low == 0 else -0.0),
+        lambda m, x: m.where(high == np.inf, 1.0 * (x > low), between(m, x, low, high)),
+        0.5,
+        switches=(low, high),
+        **options,
+    )
+
+
+def exponential_unit(name, alpha="1", scale="1", rate="1", **options):
+    def value(m, x):
+        left = m.number(alpha) * m.expm1(m.clip(x, -np.inf, 0) * m.number(rate))
+        return m.number(scale) * m.where(x >= 0, x, left)
+
+    def slope(m, x):
+        left = m.number(alpha) * m.number(rate) * m.exp(x * m.number(rate))
+        return m.number(scale) * m.where(x > 0, 1.0, left)
+
+    return Case(name, value, slope, switches=(40, 2.0**-60), **options)
+
+
+def swish(name, beta=1, **options):
+    return Case(
+        name,
+        lambda m, x: m.where(beta * x < -FAR, 0 * m.sign(x), x * sigmoid(m, beta * x)),
+        lambda m, x: sigmoid(m, beta * x) + saturated(m, beta * x) * bell(m, beta * x),
+        slope_crosses_zero=True,
+        **options,
+    )
+
+
+def leaky(slope, **options):
+    return Case(
+        "leaky_relu",
+        lambda m, x: m.where(x > 0, x, m.number(slope) * (x if float(slope) else m.sign(x))),
+        lambda m, x: m.where(x > 0, 1.0, m.number(slope)),
+        **options,
+    )
+
+
+def shrink(name, moved):
+    return Case(
+        name,
+        lambda m, x: m.where(abs(x) <= 0.5, 0.0, x - moved * m.sign(x)),
+        lambda m, x: m.where(abs(x) > 0.5, 1.0, 0.0),
+        0.5,
+        switches=(0.5,),
+    )
+
+
+def logarithm(name, base):
+    return Case(
+        name,
+        lambda m, x: getattr(m, name)(x),
+        lambda m, x: 1 / x / (m.log(base) if base else 1),
+        4 if base else 2,
+        domain=(0, np.inf),
+        switches=(0.5**0.5, 2**0.5),
+    )
+
+
+def arcsine(name, sign):
+    return Case(
+        name,
+        lambda m, x: getattr(m, name)(x),
+        lambda m, x: sign / m.sqrt((1 - x) * (1 + x)),
+        domain=(-1, 1),
+        switches=(0.5,),
+    )
+
+
+def bell_curve(m, x):
+    return 2 / m.sqrt(m.pi) * m.exp(-x * x)
+
+
+TURNS = (2.0**16, 2.0**30, *(k * np.pi / 4 for k in (1, 2, 3, 4, 6, 8, 355, 41723)))
+DEFAULTS = [
+    clamp("relu", 0, np.inf),
+    clamp("relu6", 0, 6),
+    clamp("relu_clipped", 0, 6),
+    Case("clip", lambda m, x: x, lambda m, x: 1 + flat(m, x), 0.5),
+    clamp("brelu", 0, 24),
+    clamp("hard_tanh", -1, 1),
+    leaky("0.01"),
+    Case(
+        "thresholded_relu",
+        lambda m, x: m.where(x <= 1, 0.0, x),
+        lambda m, x: m.where(x > 1, 1.0, 0.0),
+        0.5,
+    ),
+    shrink("hard_shrink", 0),
+    shrink("soft_shrink", 0.5),
+    Case(
+        "hard_sigmoid",
+        lambda m, x: m.clip((x + 3) / 6, 0, 1),
+        lambda m, x: between(m, x, -3, 3) / m.number(6),
+        switches=(3,),
+        limits=(0, 1),
+    ),
+    Case(
+        "hard_swish",
+        lambda m, x: gate(m, x, m.clip(x + 3, 0, 6) / 6),
+        lambda m, x: m.where(x <= -3, 0.0, m.where(x >= 3, 1.0, (2 * x + 3) / 6)),
+        switches=(3, 1.5),
+        slope_crosses_zero=True,
+    ),
+    Case("sigmoid", sigmoid, bell, limits=(0, 1)),
+    Case(
+        "log_sigmoid",
+        lambda m, x: -softplus(m, -x),
+        lambda m, x: sigmoid(m, -x),
+        limits=(-np.inf, 0),
+    ),
+    swish("silu"),
+    swish("swish"),
+    Case(
+        "gelu",
+        lambda m, x: gate(m, x, normal_cdf(m, x)),
+        lambda m, x: normal_cdf(m, x) + saturated(m, x) * m.exp(-x * x / 2) / m.sqrt(2 * m.pi),
+        switches=(132**0.5, 1064**0.5, 14.5, 20, 38.6, 54),
+        slope_crosses_zero=True,
+    ),
+    Case(
+        "gelu",
+        lambda m, x: gate(m, x, sigmoid(m, gelu_cubic(m, x))),
+        lambda m, x: sigmoid(m, gelu_cubic(m, x)) + gelu_cubic(m, x, 3) * bell(m, gelu_cubic(m, x)),
+        parameters={"approximate": "tanh"},
+        switches=(8.98, 13.6, 19.1, 27.1),
+        slope_crosses_zero=True,
+        label="gelu_tanh",
+    ),
+    Case("softplus", softplus, sigmoid, limits=(0, np.inf)),
+    Case(
+        "mish",
+        lambda m, x: gate(m, x, m.tanh(softplus(m, x))),
+        mish_slope,
+        slope_crosses_zero=True,
+    ),
+    exponential_unit("elu", limits=(-1, np.inf)),
+    exponential_unit("celu", limits=(-1, np.inf)),
+    exponential_unit("selu", 1.6732632423543772, 1.0507009873554805),
+    Case(
+        "softsign",
+        lambda m, x: m.where(abs(x) > 1e30, m.sign(x), x / (1 + abs(x))),
+        lambda m, x: 1 / (1 + abs(x)) ** 2,
+        switches=(2.0**60,),
+        limits=(-1, 1),
+    ),
+    Case("tanh_shrink", tanh_shrink, lambda m, x: m.tanh(x) ** 2, switches=(1.5, 20)),
+    Case("abs", lambda m, x: abs(x), lambda m, x: m.sign(x), 0.5),
+    Case("neg", lambda m, x: -x, lambda m, x: flat(m, x) - 1, 0.5),
+    Case("sign", lambda m, x: m.sign(x), flat, 0.5),
+    Case("floor", lambda m, x: m.floor(x), flat, 0.5, switches=(2.0**23, 2.0**52)),
+    Case("ceil", lambda m, x: m.ceil(x), flat, 0.5, switches=(2.0**23, 2.0**52)),
+    Case("round", lambda m, x: m.rint(x), flat, 0.5, switches=(0.5, 2.5, 2.0**23, 2.0**52)),
+    Case("square", lambda m, x: x * x, lambda m, x: 2 * x, 0.5),
+    Case("sqrt", lambda m, x: m.sqrt(x), lambda m, x: 0.5 / m.sqrt(x), 0.5, domain=(0, np.inf)),
+    Case("reciprocal", lambda m, x: 1 / x, lambda m, x: -1 / (x * x), 0.5),
+    Case("rsqrt", lambda m, x: 1 / m.sqrt(x), lambda m, x: -0.5 / m.sqrt(x) / x, 2, domain=(0, np.inf)),
+    Case("exp", lambda m, x: m.exp(x), lambda m, x: m.exp(x), 2, limits=(0, np.inf)),
+    Case("expm1", lambda m, x: m.expm1(x), lambda m, x: m.exp(x), switches=(40,), limits=(-1, np.inf)),
+    logarithm("log", None),
+    Case(
+        "log1p",
+        lambda m, x: m.log1p(x),
+        lambda m, x: 1 / (1 + x),
+        domain=(-1, np.inf),
+        switches=(2**0.5 - 1, 1 - 0.5**0.5, 2.0**24, 2.0**53, 2.0**100),
+    ),
+    logarithm("log2", 2),
+    logarithm("log10", 10),
+    Case("erf", lambda m, x: m.erf(x), bell_curve, switches=(4, 6), limits=(-1, 1)),
+    Case(
+        "erfc",
+        lambda m, x: m.erfc(x),
+        lambda m, x: -bell_curve(m, x),
+        switches=(66**0.5, 10.1, 14, 532**0.5, 27.2, 38),
+        limits=(0, 2),
+    ),
+    Case("sin", lambda m, x: m.sin(x), lambda m, x: m.cos(x), switches=TURNS, limits=(-1, 1)),
+    Case("cos", lambda m, x: m.cos(x), lambda m, x: -m.sin(x), switches=TURNS, limits=(-1, 1)),
+    Case("tan", lambda m, x: m.tan(x), lambda m, x: 1 / m.cos(x) ** 2, switches=TURNS),
+    arcsine("asin", 1),
+    arcsine("acos", -1),
+    Case("atan", lambda m, x: m.atan(x), lambda m, x: 1 / (1 + x * x)),
+    Case("sinh", lambda m, x: m.sinh(x), lambda m, x: m.cosh(x), switches=(89.41, 710.47)),
+    Case("cosh", lambda m, x: m.cosh(x), lambda m, x: m.sinh(x), switches=(89.41, 710.47), limits=(1, np.inf)),
+    Case("tanh", lambda m, x: m.tanh(x), lambda m, x: 4 * bell(m, 2 * x), switches=(20,), limits=(-1, 1)),
+]
+BY_NAME = {str(case): case for case in DEFAULTS}
+
+# Every dtype holds these parameters exactly, so the plain bounds apply.
+VARIANTS = [
+    clamp("relu6", 0, 2.5, parameters={"threshold": 2.5}, label="relu6-2.5"),
+    clamp("clip", -3, -0.5, parameters={"min": -3, "max": -0.5}, label="clip-negative"),
+    clamp("clip", 0, np.inf, parameters={"min": -0.0}, label="clip-from-zero"),
+    *(leaky(s, parameters={"negative_slope": s}, label=f"leaky_relu-{s}") for s in (0, 3, -0.75)),
+    Case(
+        "thresholded_relu",
+        lambda m, x: m.where(x <= -2, 7.0, x),
+        lambda m, x: m.where(x > -2, 1.0, 0.0),
+        0.5,
+        parameters={"threshold": -2, "value": 7},
+        switches=(2,),
+        label="thresholded_relu-value",
+    ),
+    *(
+        Case(
+            "hard_sigmoid",
+            lambda m, x, s=s: m.clip(s * saturated(m, x) + 0.75, 0, 1),
+            lambda m, x, s=s: s * between(m, s * saturated(m, x), -0.75, 0.25),
+            parameters={"slope": s, "offset": 0.75},
+            label=f"hard_sigmoid-{s}",
+        )
+        for s in (0, -0.25)
+    ),
+    Case(
+        "hard_swish",
+        lambda m, x: gate(m, x, m.clip(x + 2, 0, 3) / 5),
+        lambda m, x: m.where(x <= -2, 0.0, m.where(x >= 1, m.number(3) / 5, (2 * x + 2) / 5)),
+        parameters={"threshold": 3, "scale": 5, "offset": 2},
+        switches=(2,),
+        slope_crosses_zero=True,
+        label="hard_swish-other",
+    ),
+    *(swish("swish", b, parameters={"beta": b}, label=f"swish-{b}") for b in (-2, 2.0**-20)),
+    *(
+        Case(
+            "softplus",
+            lambda m, x, b=b, t=t: m.where(b * x > t, x, softplus(m, b * x) / b),
+            lambda m, x, b=b, t=t: m.where(b * x > t, 1.0, sigmoid(m, b * x)),
+            parameters={"beta": b, "threshold": t},
+            switches=(t / b, 100 / b),
+            label=f"softplus-{b}",
+        )
+        for b, t in ((4, 2), (-2, np.inf), (2.0**-12, np.inf))
+    ),
+    exponential_unit("elu", 2.5, parameters={"alpha": 2.5}, label="elu-2.5"),
+    *(
+        exponential_unit("celu", a, rate=1 / a, parameters={"alpha": a}, label=f"celu-{a}")
+        for a in (64, -0.25)
+    ),
+]
+CASES = DEFAULTS + VARIANTS
+
+
+def widened(x):
+    with np.errstate(all="ignore"):  # signalling NaNs
+        return np.asarray(x).astype(np.float64)
+
+
+def in_float64(formula, x):
+    x = widened(x)
+    with np.errstate(all="ignore"):
+        return np.where(np.isnan(x), np.nan, formula(IN_FLOAT64, x))
+
+
+def unit_in_last_place(size, dtype):
+    """The spacing of `dtype` at each float64 size."""
+    info = ml_dtypes.finfo(dtype)
+    power = (np.asarray(size).view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+    return np.clip(power, 2.0**info.minexp, 2.0 ** (info.maxexp - 1)) * 2.0**-info.nmant
+
+
+def exact_values(formula, x):
+    """From whichever reference is precise enough for the dtype of the 1-D x."""
+    if x.dtype != FLOAT64:
+        return in_float64(formula, x)
+    return np.array([mp.mpf(formula(IN_MPMATH, mp.mpf(v))) for v in x.tolist()], object)
+
+
+def ulp_errors(got, exact, at_least=0.0):
+    """Errors in ULP of `exact` (float64 or mpmath), or of `at_least` if that is larger.
+
+    Overflow counts as the power of two that follows the largest float. A NaN must match.
+    """
+    dtype, got = got.dtype, widened(got)
+    with np.errstate(all="ignore"):
+        if exact.dtype == object:
+            beyond = mp.ldexp(1, 1024)
+            clip = np.frompyfunc(lambda v: max(-beyond, min(mp.mpf(v), beyond)), 1, 1)
+            gaps, exact = clip(got) - clip(exact), exact.astype(np.float64)
+            unit = unit_in_last_place(np.maximum(abs(exact), at_least), dtype)
+            errors = np.where(np.isnan(got) | np.isnan(exact), np.nan, abs(gaps / unit).astype(np.float64))
+        else:
+            beyond = np.ldexp(1.0, ml_dtypes.finfo(dtype).maxexp)
+            got, exact = np.clip(got, -beyond, beyond), np.clip(exact, -beyond, beyond)
+            errors = abs(got - exact) / unit_in_last_place(np.maximum(abs(exact), at_least), dtype)
+            errors = np.where(got == exact, 0, errors)
+    return np.where(np.isnan(got) & np.isnan(exact), 0, np.where(np.isnan(errors), np.inf, errors))
+
+
+def errors_of(formula, x, got, at_least=0.0):
+    return ulp_errors(got, exact_values(formula, x), at_least)
+
+
+def slope_unit(case, x):
+    """Where a derivative crosses zero, its errors count in ULP of 1."""
+    with np.errstate(all="ignore"):
+        t = widened(x) * case.parameters.get("beta", 1)
+    return 1.0 * (case.slope_crosses_zero & (t >= -2) & (t <= 0))

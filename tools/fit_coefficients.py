@@ -1,0 +1,253 @@
+"""Fit every approximation and print csrc/math/coefficients.h (`make coefficients`).
+
+The method is Lawson's: least squares, reweighted until the error ripples evenly. The
+coefficients are then rounded one at a time, and the rest refitted to absorb each rounding.
+All arithmetic is mpmath's, so every machine prints the same file.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath as mp
+
+mp.mp.dps = 90
+Real = Any
+Function = Callable[[Real], Real]
+SIGNIFICANT_BITS = {32: 24, 64: 53}
+GRID_POINTS = 120
+REWEIGHTINGS = 25
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A function to approximate by P(x), or by P(x) / (1 + x Q(x))."""
+
+    name: str
+    meaning: str
+    function: Function
+    weight: Function  # turns an error of the fit into the relative error of what it serves
+    interval: tuple[float, float]
+    terms: dict[int, tuple[int, int]]  # by precision: how many terms P and Q have
+
+
+def of_square(function: Function) -> Function:
+    return lambda z: function(mp.sqrt(z))
+
+
+def tail_fit(
+    name: str, reciprocal: Function, slope: Real, end: float, terms: dict[int, tuple[int, int]]
+) -> Fit:
+    """Fit V in D(a) = D(0) + a (slope - V(a)), where a Gaussian's tail is its density over D."""
+    start = reciprocal(mp.mpf(0))
+    return Fit(
+        name,
+        f"V(a) in D(a) = {mp.nstr(start, 1)} + a ({name}_SLOPE - V(a))",
+        lambda a: slope - (reciprocal(a) - start) / a,
+        lambda a: a / reciprocal(a),
+        (0, end),
+        terms,
+    )
+
+
+def rounded(value: Real, bits: int) -> Real:
+    with mp.workprec(bits):
+        return +value
+
+
+def fits(precision: int) -> Iterator[Fit]:
+    single = precision == 32
+    yield Fit(
+        "EXP",
+        "(e^r - 1 - r) / r^2",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: abs(r**2 / mp.expm1(r)),
+        (-0.3467, 0.3467),
+        {32: (5, 0), 64: (10, 0)},
+    )
+    yield Fit(
+        "COTH",
+        "(r coth r - 1) / z, z = r^2",
+        of_square(lambda r: (r * mp.coth(r) - 1) / r**2),
+        lambda z: z,
+        (0, 0.0301),
+        {32: (2, 0), 64: (5, 0)},
+    )
+    yield Fit(
+        "TANH_SHRINK",
+        "(x^3 / (x - tanh x) - 3) / z, z = x^2",
+        of_square(lambda x: (x**3 / (x - mp.tanh(x)) - 3) / x**2),
+        lambda z: z / (3 + z),
+        (0, 2.25),
+        {32: (4, 0), 64: (10, 0)},
+    )
+    for name, end, terms in (
+        ("LOG", 0.0295, {32: (3, 0), 64: (7, 0)}),
+        ("LOG_UP_TO_2", 0.1112, {32: (4, 0), 64: (10, 0)}),
+    ):
+        yield Fit(
+            name,
+            "(2 atanh(s) / s - 2) / z, z = s^2",
+            of_square(lambda s: (2 * mp.atanh(s) / s - 2) / s**2),
+            lambda z: z / 2,
+            (0, end),
+            terms,
+        )
+    for name, meaning, function, terms in (
+        ("SIN", "sin(r) / r", mp.sinc, {32: (3, 0), 64: (6, 0)}),
+        ("COS", "cos r", mp.cos, {32: (4, 0), 64: (7, 0)}),
+        ("COT", "r cot r", lambda r: r * mp.cot(r), {32: (4, 0), 64: (9, 0)}),
+    ):
+        yield near_one(name, meaning, function, 0.625, terms)
+    yield near_one("ASIN", "asin(r) / r", lambda r: mp.asin(r) / r, 0.25, {32: (5, 0), 64: (12, 0)})
+    yield near_one("ATAN", "atan(r) / r", lambda r: mp.atan(r) / r, 1, {32: (3, 2), 64: (6, 6)})
+    yield Fit(
+        "ERF",
+        "-log(erfc a) / a - 1",
+        lambda a: -mp.log(mp.erfc(a)) / a - 1,
+        lambda a: a * mp.erfc(a) / mp.erf(a),
+        (0, 4 if single else 6),
+        {32: (8, 0), 64: (9, 7)},
+    )
+    yield tail_fit(
+        "ERFC",
+        lambda a: mp.exp(-a * a) / mp.erfc(a),
+        rounded(mp.sqrt(mp.pi), SIGNIFICANT_BITS[precision]),
+        10.1 if single else 27.3,
+        {32: (4, 4), 64: (10, 10)},
+    )
+    yield tail_fit(
+        "NORMAL",
+        lambda a: mp.exp(-a * a / 2) / mp.ncdf(-a),
+        rounded(mp.sqrt(2 * mp.pi), SIGNIFICANT_BITS[precision]),
+        14.5 if single else 38.7,
+        {32: (4, 4), 64: (10, 10)},
+    )
+
+
+def near_one(
+    name: str, meaning: str, function: Function, end: float, terms: dict[int, tuple[int, int]]
+) -> Fit:
+    """Fit P in 1 + z P(z), for an even function of r that is 1 at 0."""
+    return Fit(
+        name,
+        f"({meaning} - 1) / z, z = r^2",
+        of_square(lambda r: (function(r) - 1) / r**2),
+        of_square(lambda r: r**2 / function(r)),
+        (0, end),
+        terms,
+    )
+
+
+def grid(low: float, high: float) -> list[Real]:
+    """Chebyshev points; on a long interval they are drawn toward 0, where the function bends."""
+    unit = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * GRID_POINTS))) / 2 for i in range(GRID_POINTS)]
+    pull = max(high / 4 - 1, 0)
+    return [low + (high - low) * u / (1 + pull * (1 - u)) for u in unit]
+
+
+def least_squares(columns: list[list[Real]], target: list[Real]) -> list[Real]:
+    gram = mp.matrix([[mp.fdot(a, b) for b in columns] for a in columns])
+    return list(mp.lu_solve(gram, [mp.fdot(a, target) for a in columns]))
+
+
+def solve(fit: Fit, precision: int) -> tuple[list[Real], list[Real], Real]:
+    """Return the numerator, the denominator and the worst weighted error."""
+    upper, lower = fit.terms[precision]
+    xs = grid(*fit.interval)
+    ys = [fit.function(x) for x in xs]
+    weights = [fit.weight(x) for x in xs]
+    # P(x) - y x Q(x) = y is linear in the coefficients.
+    basis = [[x**k for x in xs] for k in range(upper)]
+    basis += [[-y * x ** (k + 1) for x, y in zip(xs, ys, strict=True)] for k in range(lower)]
+
+    def judge(solution: list[Real]) -> tuple[list[Real], list[Real]]:
+        below = [mp.polyval([1, *solution[upper:]][::-1], x) for x in xs]
+        above = [mp.polyval(solution[:upper][::-1], x) for x in xs]
+        rows = zip(above, below, ys, weights, strict=True)
+        return [abs(p / q - y) * w for p, q, y, w in rows], below
+
+    emphasis = below = [mp.mpf(1)] * len(xs)
+    for step in range(REWEIGHTINGS):
+        scales = [w * mp.sqrt(e) / q for w, e, q in zip(weights, emphasis, below, strict=True)]
+        *columns, target = ([s * v for s, v in zip(scales, c, strict=True)] for c in [*basis, ys])
+        errors, below = judge(least_squares(columns, target))
+        if step >= 3:  # the denominator settles first
+            worst = max(errors)
+            emphasis = [e * error / worst for e, error in zip(emphasis, errors, strict=True)]
+
+    solution = [mp.mpf(0)] * len(columns)
+    free = sorted(range(len(columns)), key=lambda k: k if k < upper else k - upper + 0.5)
+    while free:
+        value = least_squares([columns[k] for k in free], target)[0]
+        k = free.pop(0)
+        solution[k] = rounded(value, SIGNIFICANT_BITS[precision])
+        target = [t - solution[k] * c for t, c in zip(target, columns[k], strict=True)]
+    return solution[:upper], [mp.mpf(1), *solution[upper:]], max(judge(solution)[0])
+
+
+def literal(value: Real) -> str:
+    digits, exponent = float(value).hex().split("p")
+    return f"{digits.rstrip('0').rstrip('.')}p{exponent}"
+
+
+def table(kind: str, name: str, items: list[str], per_line: int) -> str:
+    lines = (", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line))
+    return f"static const {kind} {name}[] = {{\n    " + ",\n    ".join(lines) + ",\n};"
+
+
+def constants(bits: int) -> Iterator[str]:
+    """Each constant rounded, then what the rounding left out, in as many parts as are used."""
+    gelu_linear = 2 * mp.sqrt(2 / mp.pi)
+    for name, value, widths in (
+        ("LN2", mp.ln2, [bits] * 2),
+        ("LOG2_E", 1 / mp.ln2, [bits]),
+        ("LOG10_2", mp.log10(2), [bits] * 2),
+        ("LOG10_E", 1 / mp.ln10, [bits]),
+        ("SQRT_HALF", mp.sqrt(0.5), [bits]),
+        ("HALF_PI", mp.pi / 2, [bits] * 3),
+        ("TWO_OVER_PI", 2 / mp.pi, [bits]),
+        ("ERF_PEAK_SLOPE", 2 / mp.sqrt(mp.pi), [bits]),
+        ("NORMAL_PEAK", 1 / mp.sqrt(2 * mp.pi), [bits]),
+        ("ERFC_SLOPE", mp.sqrt(mp.pi), [bits]),
+        ("NORMAL_SLOPE", mp.sqrt(2 * mp.pi), [bits]),
+        # Short, so that subtracting it from a sum of up to 2^8 is exact.
+        ("GELU_LINEAR", gelu_linear, [bits - 8, bits]),
+        ("GELU_CUBIC", gelu_linear * mp.mpf("0.044715"), [bits] * 2),
+    ):
+        rest = +value
+        for suffix, width in zip(("", "_LOW", "_LOWEST"), widths, strict=False):
+            part = rounded(rest, width)
+            rest -= part
+            yield f"#define {name}{suffix} ({literal(part)})"
+
+
+def section(precision: int) -> Iterator[str]:
+    bits = SIGNIFICANT_BITS[precision]
+    yield from constants(bits)
+    for fit in fits(precision):
+        above, below, error = solve(fit, precision)
+        low, high = fit.interval
+        yield f"\n/* {fit.meaning}, on [{low}, {high}]: {float(error * 2**bits):.2f} u */"
+        yield table("real", f"{fit.name}_P", [literal(c) for c in above], 3)
+        if any(lower for _, lower in fit.terms.values()):
+            yield table("real", f"{fit.name}_Q", [literal(c) for c in below], 3)
+
+
+def two_over_pi_words(count: int) -> list[str]:
+    with mp.workprec(32 * count + 64):
+        bits = int(mp.ldexp(2 / mp.pi, 32 * (count - 2)))
+    return [f"0x{bits >> 32 * k & 0xFFFFFFFF:08x}" for k in reversed(range(count))]
+
+
+def main() -> None:
+    print("/* Generated by tools/fit_coefficients.py. Coefficients run from the constant term up.")
+    print(" * Each fit's worst relative error is given in u, which is 2^-24 or 2^-53. */")
+    print("/* clang-format off */\n#pragma once\n#if FA_BITS == 32")
+    print(*section(32), "\n#else", *section(64), "#endif", sep="\n")
+    print("\n/* 64 zeros, then the binary digits of 2 / pi. */")
+    print(table("uint32_t", "TWO_OVER_PI_BITS", two_over_pi_words(40), 8))
+
+
+if __name__ == "__main__":
+    main()
