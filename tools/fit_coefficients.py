@@ -50,6 +50,16 @@ def tail_fit(
     )
 
 
+def unsaturated(y: Real) -> Real:
+    """The T in [0, 2] for which y = T / (1 + T^2 / 4)."""
+    return 2 * y / (1 + mp.sqrt(1 - y * y))
+
+
+def sensitivity(y: Real, precision: int) -> Real:
+    """y's relative change for a change in T. Near 2 the square of the change takes over."""
+    return (mp.sqrt(1 - y * y) + mp.ldexp(1, -SIGNIFICANT_BITS[precision] // 2)) / unsaturated(y)
+
+
 def rounded(value: Real, bits: int) -> Real:
     with mp.workprec(bits):
         return +value
@@ -66,12 +76,12 @@ def fits(precision: int) -> Iterator[Fit]:
         {32: (5, 0), 64: (10, 0)},
     )
     yield Fit(
-        "COTH",
-        "(r coth r - 1) / z, z = r^2",
-        of_square(lambda r: (r * mp.coth(r) - 1) / r**2),
-        lambda z: z,
-        (0, 0.0301),
-        {32: (2, 0), 64: (5, 0)},
+        "TANH",
+        "(1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4)",
+        of_square(lambda x: (1 - unsaturated(mp.tanh(x)) / x) / x**2),
+        of_square(lambda x: x**3 * sensitivity(mp.tanh(x), precision)),
+        (0, 100 if single else 400),
+        {32: (3, 2), 64: (6, 6)},
     )
     yield Fit(
         "TANH_SHRINK",
@@ -103,11 +113,11 @@ def fits(precision: int) -> Iterator[Fit]:
     yield near_one("ATAN", "atan(r) / r", lambda r: mp.atan(r) / r, 1, {32: (3, 2), 64: (6, 6)})
     yield Fit(
         "ERF",
-        "-log(erfc a) / a - 1",
-        lambda a: -mp.log(mp.erfc(a)) / a - 1,
-        lambda a: a * mp.erfc(a) / mp.erf(a),
-        (0, 4 if single else 6),
-        {32: (8, 0), 64: (9, 7)},
+        "T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4)",
+        of_square(lambda x: unsaturated(mp.erf(x)) / x - 1),
+        of_square(lambda x: x * sensitivity(mp.erf(x), precision)),
+        (0, 17 if single else 38),
+        {32: (5, 3), 64: (12, 11)},
     )
     yield tail_fit(
         "ERFC",
@@ -198,7 +208,8 @@ def table(kind: str, name: str, items: list[str], per_line: int) -> str:
 
 def constants(bits: int) -> Iterator[str]:
     """Each constant rounded, then what the rounding left out, in as many parts as are used."""
-    gelu_linear = 2 * mp.sqrt(2 / mp.pi)
+    cubic = mp.mpf("0.044715")
+    gelu_rate = 2 * mp.sqrt(2 / mp.pi) * cubic
     for name, value, widths in (
         ("LN2", mp.ln2, [bits] * 2),
         ("LOG2_E", 1 / mp.ln2, [bits]),
@@ -211,9 +222,10 @@ def constants(bits: int) -> Iterator[str]:
         ("NORMAL_PEAK", 1 / mp.sqrt(2 * mp.pi), [bits]),
         ("ERFC_SLOPE", mp.sqrt(mp.pi), [bits]),
         ("NORMAL_SLOPE", mp.sqrt(2 * mp.pi), [bits]),
-        # Short, so that subtracting it from a sum of up to 2^8 is exact.
-        ("GELU_LINEAR", gelu_linear, [bits - 8, bits]),
-        ("GELU_CUBIC", gelu_linear * mp.mpf("0.044715"), [bits] * 2),
+        ("GELU_RATE", gelu_rate, [bits]),
+        ("GELU_STEP", mp.ln2 / gelu_rate, [bits] * 2),
+        # Short, so that subtracting it from a sum of up to 2^12 is exact.
+        ("GELU_SHIFT", 1 / cubic, [bits - 8, bits]),
     ):
         rest = +value
         for suffix, width in zip(("", "_LOW", "_LOWEST"), widths, strict=False):
@@ -230,7 +242,7 @@ def section(precision: int) -> Iterator[str]:
         low, high = fit.interval
         yield f"\n/* {fit.meaning}, on [{low}, {high}]: {float(error * 2**bits):.2f} u */"
         yield table("real", f"{fit.name}_P", [literal(c) for c in above], 3)
-        if any(lower for _, lower in fit.terms.values()):
+        if len(below) > 1:
             yield table("real", f"{fit.name}_Q", [literal(c) for c in below], 3)
 
 

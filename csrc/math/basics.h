@@ -20,7 +20,11 @@ INLINE vec scaled(vec x, double factor) {
     return mul(RARELY((real)factor == 0) ? clamp(x, -1, 1) : x, factor);
 }
 
-/* Range checks compare bits: it catches NaN too, and leaves the multipliers free. */
+/* Calls a function whose last argument, `wide`, says whether x may pass the limit. */
+#define BY_RANGE(x, limit, function, ...)                                                          \
+    (RARELY(may_exceed(x, limit)) ? function(__VA_ARGS__, true) : function(__VA_ARGS__, false))
+
+/* These two compare bits, so they hold for NaN too. */
 INLINE mask beyond(vec x, real limit) { return bits_greater(magnitude(x), limit); }
 
 /* The lanes not in [low, high], for positive bounds. */
@@ -32,21 +36,13 @@ INLINE mask outside(vec x, real low, real high) {
 INLINE vec horner(vec x, const real *coefficients, int count) {
     vec sum = splat(coefficients[count - 1]);
     UNROLLED
-    for (int k = count - 2; k >= 0; k--) {
-#ifdef EMULATES_FMA /* which is slow, and more than these small terms need */
-        sum = add(mul(sum, x), coefficients[k]);
-#else
-        sum = mul_add(sum, x, coefficients[k]);
-#endif
-    }
+    for (int k = count - 2; k >= 0; k--) sum = loose_mul_add(sum, x, coefficients[k]);
     return sum;
 }
 
 #define TERMS(table) ((int)(sizeof table / sizeof *table))
 #define polynomial(x, name) horner(x, name##_P, TERMS(name##_P))
-#define rational(x, name)                                                                          \
-    (TERMS(name##_Q) == 1 ? polynomial(x, name)                                                    \
-                          : divide(polynomial(x, name), horner(x, name##_Q, TERMS(name##_Q))))
+#define rational(x, name) divide(polynomial(x, name), horner(x, name##_Q, TERMS(name##_Q)))
 
 /* A value in twice the precision. */
 typedef struct {

@@ -18,10 +18,11 @@
 #define NORMAL_PEAK (0x1.988454p-2)
 #define ERFC_SLOPE (0x1.c5bf8ap+0)
 #define NORMAL_SLOPE (0x1.40d932p+1)
-#define GELU_LINEAR (0x1.9884p+0)
-#define GELU_LINEAR_LOW (0x1.4cf50ep-18)
-#define GELU_CUBIC (0x1.2444f2p-4)
-#define GELU_CUBIC_LOW (0x1.49b16ap-29)
+#define GELU_RATE (0x1.2444f2p-4)
+#define GELU_STEP (0x1.36d9d6p+3)
+#define GELU_STEP_LOW (-0x1.25115cp-22)
+#define GELU_SHIFT (0x1.65d2p+4)
+#define GELU_SHIFT_LOW (0x1.7b767cp-14)
 
 /* (e^r - 1 - r) / r^2, on [-0.3467, 0.3467]: 0.23 u */
 static const real EXP_P[] = {
@@ -29,9 +30,12 @@ static const real EXP_P[] = {
     0x1.12279ep-7, 0x1.6b7372p-10,
 };
 
-/* (r coth r - 1) / z, z = r^2, on [0, 0.0301]: 0.04 u */
-static const real COTH_P[] = {
-    0x1.55551ep-2, -0x1.6aa3a4p-6,
+/* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 100]: 0.42 u */
+static const real TANH_P[] = {
+    0x1.555538p-4, 0x1.faea78p-11, 0x1.154bdap-24,
+};
+static const real TANH_Q[] = {
+    0x1p+0, 0x1.c91e3cp-4, 0x1.1135c2p-10,
 };
 
 /* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.23 u */
@@ -82,14 +86,14 @@ static const real ATAN_Q[] = {
     0x1p+0, 0x1.288ef6p+0, 0x1.1a9f62p-2,
 };
 
-/* -log(erfc a) / a - 1, on [0, 4]: 0.64 u */
+/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 17]: 0.90 u */
 static const real ERF_P[] = {
-    0x1.06ebaep-3, 0x1.45f296p-1, 0x1.a52152p-4,
-    -0x1.3c97acp-6, 0x1.b3cddep-13, 0x1.47c1fap-10,
-    -0x1.8efd72p-12, 0x1.54efb8p-15,
+    0x1.06ebap-3, 0x1.11139cp-9, -0x1.013dbep-6,
+    -0x1.84971p-10, -0x1.678ba4p-18,
 };
 static const real ERF_Q[] = {
-    0x1p+0,
+    0x1p+0, 0x1.2fa71cp-3, 0x1.1ebeb2p-5,
+    0x1.072854p-9,
 };
 
 /* V(a) in D(a) = 1.0 + a (ERFC_SLOPE - V(a)), on [0, 10.1]: 0.28 u */
@@ -128,10 +132,11 @@ static const real NORMAL_Q[] = {
 #define NORMAL_PEAK (0x1.9884533d43651p-2)
 #define ERFC_SLOPE (0x1.c5bf891b4ef6bp+0)
 #define NORMAL_SLOPE (0x1.40d931ff62706p+1)
-#define GELU_LINEAR (0x1.9884533d436p+0)
-#define GELU_LINEAR_LOW (0x1.42343f2cf1403p-46)
-#define GELU_CUBIC (0x1.2444f2a4d8b4bp-4)
-#define GELU_CUBIC_LOW (-0x1.6c843a29d1c7p-61)
+#define GELU_RATE (0x1.2444f2a4d8b4bp-4)
+#define GELU_STEP (0x1.36d9d56d77525p+3)
+#define GELU_STEP_LOW (-0x1.ec6f30aff2b84p-51)
+#define GELU_SHIFT (0x1.65d25edd9eep+4)
+#define GELU_SHIFT_LOW (-0x1.f80ac36638f72p-42)
 
 /* (e^r - 1 - r) / r^2, on [-0.3467, 0.3467]: 0.17 u */
 static const real EXP_P[] = {
@@ -141,10 +146,15 @@ static const real EXP_P[] = {
     0x1.ae8b7dad10726p-26,
 };
 
-/* (r coth r - 1) / z, z = r^2, on [0, 0.0301]: 0.01 u */
-static const real COTH_P[] = {
-    0x1.555555555553ep-2, -0x1.6c16c16beba7fp-6, 0x1.1566aaf18e14ep-9,
-    -0x1.bbd419dbe99f4p-13, 0x1.63755106bff2bp-16,
+/* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 400]: 0.02 u */
+static const real TANH_P[] = {
+    0x1.5555555555554p-4, 0x1.b0c416f2e01d4p-10, 0x1.2e9b286ce273ep-17,
+    0x1.3093a9cb5b882p-26, 0x1.acc7cfb3e2ed4p-37, 0x1.2548bac918019p-49,
+};
+static const real TANH_Q[] = {
+    0x1p+0, 0x1.eabe5de7239d6p-4, 0x1.023d8d34069acp-9,
+    0x1.4f840110a42cfp-17, 0x1.43dd68dd609b2p-26, 0x1.baf2396a74056p-37,
+    0x1.283219ac9174bp-49,
 };
 
 /* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.04 u */
@@ -209,16 +219,18 @@ static const real ATAN_Q[] = {
     0x1.b31757144fca7p-11,
 };
 
-/* -log(erfc a) / a - 1, on [0, 6]: 0.12 u */
+/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 38]: 0.34 u */
 static const real ERF_P[] = {
-    0x1.06eba8214db68p-3, 0x1.b48c1ba720987p-1, 0x1.58c00de4ab586p+0,
-    0x1.17b6e923960fp+0, 0x1.13c5dad3b5c7dp-1, 0x1.5837607ded416p-3,
-    0x1.0785a33d4e02ep-5, 0x1.b1e2849e0575ep-9, 0x1.f74a71c0dda0dp-14,
+    0x1.06eba8214db67p-3, 0x1.91f278d7fa0dap-6, -0x1.3b942ae587ac2p-7,
+    -0x1.eece5742c6c6ep-9, -0x1.de4951884e1e8p-11, -0x1.c33e4a8b968f9p-14,
+    -0x1.5e98213ddd29ep-17, -0x1.345484c5fe83dp-21, -0x1.16eaf7a702addp-25,
+    -0x1.dd1746a40d087p-31, -0x1.c365798d452d3p-36, -0x1.3bfd9479ce327p-42,
 };
 static const real ERF_Q[] = {
-    0x1p+0, 0x1.aebf52b359cbdp+0, 0x1.586f168a58916p+0,
-    0x1.483aac6cc2dd8p-1, 0x1.88beec823beb4p-3, 0x1.1ef38987bd541p-5,
-    0x1.c14b2c58c6403p-9, 0x1.f760eb81ce34fp-14,
+    0x1p+0, 0x1.4ae6744154ab8p-2, 0x1.af8f596f4cdc3p-4,
+    0x1.1f0372b9aa9c8p-6, 0x1.6061461526a49p-9, 0x1.012bc848e0b07p-12,
+    0x1.5b934c10ee574p-16, 0x1.0d75b37e35879p-20, 0x1.b57fdbd647bep-25,
+    0x1.589bc735d275ap-30, 0x1.2dd71006acbcbp-35, 0x1.4ef754ba7cef8p-42,
 };
 
 /* V(a) in D(a) = 1.0 + a (ERFC_SLOPE - V(a)), on [0, 27.3]: 0.02 u */

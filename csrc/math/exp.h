@@ -1,43 +1,68 @@
 /* e^t = 2^n e^r, with n whole and |r| <= ln(2) / 2.
  *
- * Composites such as x / (1 + e^-x) have results where e^t itself is out of range. So n is
- * capped at a size where e^t already dwarfs 1, or 1 dwarfs it. The formula is evaluated with
- * the capped value, and `uncap` applies the excess at the end. Ordinary lanes have no excess,
- * so they get the same bits whether or not a neighbour takes the vector down the wide path. */
+ * Composites such as x / (1 + e^-x) have results where e^t itself is out of range. So on the
+ * `wide` path n is capped at a size where e^t already dwarfs 1, or 1 dwarfs it. The formula is
+ * evaluated with the capped value, and `uncap` applies the excess at the end. Ordinary lanes have
+ * no excess, so both paths give them the same bits. */
 #pragma once
 #include "basics.h"
 
-#define EXP_ORDINARY BY_PRECISION(66, 532) /* up to here n needs no cap */
+#define EXP_ORDINARY BY_PRECISION(66, 532) /* up to this |t|, n needs no cap */
 #define EXP_CAP BY_PRECISION(96, 768)
 #define EXP_LIMIT BY_PRECISION(200, 1460) /* no finite factor brings e^t back into range */
 
+/* t = rate x. The rate goes into the constants, so it costs neither time nor accuracy. */
 typedef struct {
-    vec r, n, tagged, excess;
-    bool wide; /* whether any lane may have an excess */
+    double rate, step, step_low; /* the step is ln(2) / rate */
+} exp_rate;
+
+#define RATE(power_of_two) ((exp_rate){power_of_two, LN2 / (power_of_two), LN2_LOW / (power_of_two)})
+
+typedef struct {
+    vec r; /* in units of x */
+    vec n, tagged, excess;
+    double rate;
+    bool wide;
 } exp_parts;
 
-/* `low` is the rest of a double-length t, or null. `rounder` is ROUNDER plus any whole number,
- * which then scales the result by that power of two. */
-INLINE exp_parts exp_reduce(vec t, const vec *low, vec rounder) {
-    vec tagged = mul_add(t, LOG2_E, rounder), n = sub(tagged, rounder);
-    vec r = neg_mul_add(n, LN2, t); /* exact */
-    r = low ? add(r, neg_mul_add(n, LN2_LOW, *low)) : neg_mul_add(n, LN2_LOW, r);
-    return (exp_parts){r, n, tagged, splat(0), false};
+/* `low` is the rest of a double-length x, or null. `rounder` is ROUNDER plus any whole number,
+ * which is then added to the n in `tagged`. */
+INLINE exp_parts exp_reduce(vec x, const vec *low, exp_rate k, vec rounder) {
+    vec tagged = mul_add(x, k.rate * LOG2_E, rounder), n = sub(tagged, rounder);
+    vec r = neg_mul_add(n, k.step, x); /* exact */
+    r = low ? add(r, neg_mul_add(n, k.step_low, *low)) : neg_mul_add(n, k.step_low, r);
+    return (exp_parts){r, n, tagged, splat(0), k.rate, false};
 }
 
-INLINE exp_parts exp_split_with(vec t, const vec *low) {
-    if (!RARELY(any(beyond(t, EXP_ORDINARY)))) return exp_reduce(t, low, splat(ROUNDER));
-    exp_parts e = exp_reduce(clamp(t, -EXP_LIMIT, EXP_LIMIT), low, splat(ROUNDER));
+INLINE exp_parts exp_cap(exp_parts e) {
     vec n = zero_where(is_nan(e.n), e.n), capped = clamp(n, -EXP_CAP, EXP_CAP);
-    return (exp_parts){e.r, capped, add(capped, ROUNDER), sub(n, capped), true};
+    return (exp_parts){e.r, capped, add(capped, ROUNDER), sub(n, capped), e.rate, true};
 }
 
-INLINE exp_parts exp_split(vec t) { return exp_split_with(t, NULL); }
-/* t.high must not pass EXP_LIMIT by much, or t.low is no longer small. */
-INLINE exp_parts exp_split_pair(pair t) { return exp_split_with(t.high, &t.low); }
+/* e^(sign x). Unless `wide`, |x| must be within EXP_ORDINARY. */
+INLINE exp_parts exp_split(vec x, int sign, bool wide) {
+    if (!wide) return exp_reduce(x, NULL, RATE(sign), splat(ROUNDER));
+    return exp_cap(exp_reduce(clamp(x, -EXP_LIMIT, EXP_LIMIT), NULL, RATE(sign), splat(ROUNDER)));
+}
 
-INLINE vec exp_near_zero(vec r) { return mul_add(mul_add(polynomial(r, EXP), r, 1), r, 1); }
-INLINE vec expm1_near_zero(vec r) { return mul_add(polynomial(r, EXP), mul(r, r), r); }
+/* Here the caller keeps t within EXP_LIMIT, since a clamp would leave x.low too large. */
+INLINE exp_parts exp_split_pair(pair x, exp_rate k, bool wide) {
+    exp_parts e = exp_reduce(x.high, &x.low, k, splat(ROUNDER));
+    return wide ? exp_cap(e) : e;
+}
+
+/* (e^(rate r) - 1 - rate r) / r^2 */
+INLINE vec exp_curvature(exp_parts e) {
+    real coefficients[TERMS(EXP_P)];
+    double power = e.rate;
+    UNROLLED
+    for (int k = 0; k < TERMS(EXP_P); k++) coefficients[k] = (real)(EXP_P[k] * (power *= e.rate));
+    return horner(e.r, coefficients, TERMS(EXP_P));
+}
+
+/* (e^(rate r) - 1) / r */
+INLINE vec exp_chord(exp_parts e) { return mul_add(exp_curvature(e), e.r, e.rate); }
+INLINE vec exp_near_zero(exp_parts e) { return mul_add(exp_chord(e), e.r, 1); }
 
 /* y 2^n, where y and the result are normal or n is zero. */
 INLINE vec apply_exponent(vec y, exp_parts e) {
@@ -48,57 +73,38 @@ INLINE vec apply_exponent(vec y, exp_parts e) {
 #endif
 }
 
-INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e.r), e); }
+INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e), e); }
 
+/* For a rate of 1. A zero comes back positive. */
 INLINE vec capped_expm1(exp_parts e) {
     vec power = apply_exponent(splat(1), e);
-    return mul_add(expm1_near_zero(e.r), power, sub(power, 1));
+    return mul_add(mul_add(exp_curvature(e), mul(e.r, e.r), e.r), power, sub(power, 1));
 }
 
 /* Finishes a y that is proportional to e^t wherever n was capped. */
-INLINE vec uncap(vec y, exp_parts e) { return RARELY(e.wide) ? rescale(y, e.excess) : y; }
+INLINE vec uncap(vec y, exp_parts e) { return e.wide ? rescale(y, e.excess) : y; }
 
 /* Finishes y = numerator / (e^t + a term near 1). An infinite numerator loses to e^inf. */
 INLINE vec uncap_quotient(vec y, exp_parts e) {
-    if (!RARELY(e.wide)) return y;
+    if (!e.wide) return y;
     const double largest_quotient = BY_PRECISION(0x1p33, 0x1p257);
     y = where(greater(e.excess, 0), clamp(y, -largest_quotient, largest_quotient), y);
     return rescale(y, at_most(negate(e.excess), 0));
 }
 
-/* factor e^t, with no overflow or underflow on the way. */
-INLINE vec scaled_exp(vec t, double factor) {
-    exp_parts e = exp_split(t);
-    return uncap(mul(capped_exp(e), factor), e);
-}
-
-INLINE vec exponential(vec t) {
-    exp_parts e = exp_split(t);
+INLINE vec exponential(vec t, bool wide) {
+    exp_parts e = exp_split(t, 1, wide);
     return uncap(capped_exp(e), e);
 }
 
-/* Below this, e^t - 1 rounds to -1. */
-#define EXPM1_FLOOR (-40)
+/* factor e^t, with no overflow or underflow on the way. */
+INLINE vec scaled_exp(vec t, double factor, bool wide) {
+    exp_parts e = exp_split(t, 1, wide);
+    return uncap(mul(capped_exp(e), factor), e);
+}
 
-/* factor (e^t - 1) for any t. A zero comes back positive. */
-INLINE vec scaled_expm1(vec t, double factor) {
-    exp_parts e = exp_split(at_least(t, EXPM1_FLOOR));
+/* factor (e^t - 1). No negative t is wide: from -40 down, the difference rounds to -1. */
+INLINE vec scaled_expm1(vec t, double factor, bool wide) {
+    exp_parts e = exp_split(at_least(t, -40), 1, wide);
     return uncap(mul(capped_expm1(e), factor), e);
-}
-
-/* e^t - 1 for t <= 0, with no branch. Other lanes hold nonsense. */
-INLINE vec expm1_of_negative(vec t) {
-    return capped_expm1(exp_reduce(at_least(t, EXPM1_FLOOR), NULL, splat(ROUNDER)));
-}
-
-/* With 2 |x| = n ln 2 + 2 r and q = r coth r, e^2r = (q + r) / (q - r), so tanh's own division
- * also serves a rational e^2r of half the usual degree. The denominator is built on the
- * numerator, which keeps the result within [-1, 1]. */
-INLINE vec hyperbolic_tangent(vec x) {
-    vec a = at_most(magnitude(x), 20);
-    vec tagged = mul_add(a, 2 * LOG2_E, ROUNDER);
-    vec r = neg_mul_add(sub(tagged, ROUNDER), LN2 / 2, a), z = mul(r, r);
-    vec q = mul_add(polynomial(z, COTH), z, 1);
-    vec above = mul_add(sub(power_of_two(tagged), 1), add(q, r), add(r, r));
-    return signed_like(x, divide(above, mul_add(sub(q, r), 2, above)));
 }

@@ -4,8 +4,8 @@
 
 /* e^(-rate a^2), where the rate is a power of two. The square is kept whole: its rounding
  * error would be multiplied by a^2. */
-INLINE exp_parts gaussian_split(vec a, double rate) {
-    return exp_split_pair(exact_product(mul(a, -rate), a));
+INLINE exp_parts gaussian_split(vec a, double rate, bool wide) {
+    return exp_split_pair(exact_product(a, a), RATE(-rate), wide);
 }
 
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its
@@ -14,9 +14,15 @@ INLINE vec tail_divisor(vec a, double start, double slope, vec v) {
     return mul_add(a, slope, neg_mul_add(a, v, start));
 }
 
-/* Past these the tails are zero, and the squares still within EXP_LIMIT. */
+/* Up to the first of each pair the exponent is ordinary. Past the second the tail is zero. */
+#define NORMAL_ORDINARY BY_PRECISION(11.4, 32.6)
 #define NORMAL_LIMIT BY_PRECISION(20, 54)
+#define ERFC_ORDINARY BY_PRECISION(8.1, 23)
 #define ERFC_LIMIT BY_PRECISION(14, 38)
+
+INLINE vec size_up_to(vec x, double limit, bool wide) {
+    return wide ? at_most(magnitude(x), limit) : magnitude(x);
+}
 
 /* Phi(-a) = e^(-a^2 / 2) / normal_divisor(a), and erfc(a) = e^(-a^2) / erfc_divisor(a). */
 INLINE vec normal_divisor(vec a) { return tail_divisor(a, 2, NORMAL_SLOPE, rational(a, NORMAL)); }

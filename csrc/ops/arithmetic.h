@@ -40,11 +40,12 @@ INLINE vec refine_rsqrt(vec x, vec y) {
 }
 
 /* Faster than a root and a division, and unlike the hardware's estimate the same everywhere.
- * Halving and negating the exponent field is right to 9% and exact at powers of four; two or
- * three refinements follow. @rsqrt@ */
+ * Halving and negating x's bits gives g, within 4% of 0.79 / sqrt(x). Newton's step from there,
+ * g (1.891 - x g^2), is within 0.1%. One or two refinements follow. @rsqrt@ */
 FORWARD(rsqrt) {
-    vec y = sub_bits(splat_bits(bits_of(1) / 2 * 3), shift_right(x, 1));
-    y = refine_rsqrt(x, refine_rsqrt(x, y));
+    const real_bits guess = bits_of(1) / 2 * 3 - (real_bits)(0.4121 * (FRACTION_MASK + 1));
+    vec g = sub_bits(splat_bits(guess), shift_right(x, 1));
+    vec y = refine_rsqrt(x, mul(g, neg_mul_add(mul(x, g), g, 1.891)));
     if (FA_BITS == 64) y = refine_rsqrt(x, y);
     mask unusual = outside(x, SMALLEST_NORMAL, LARGEST);
     return RARELY(any(unusual)) ? where(unusual, divide(1, square_root(x)), y) : y;

@@ -5,18 +5,18 @@
 #include "formula.h"
 
 /* @exp@ */
-FORWARD(exp) { return exponential(x); }
-BACKWARD(exp) { return mul(dy, exponential(x)); }
+FORWARD_BY_RANGE(exp, x, EXP_ORDINARY) { return exponential(x, wide); }
+BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
 /* @expm1@ */
-FORWARD(expm1) { return signed_like(x, scaled_expm1(x, 1)); }
+FORWARD_BY_RANGE(expm1, x, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, wide)); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }
 
 /* The slope is `right` for x > 0, and left e^x elsewhere. */
 INLINE vec elu_gradient(vec dy, vec x, double left, double right) {
     if (RARELY((real)left == 0)) return unless_flat(less_equal(x, 0), x, mul(dy, right));
-    return mul(dy, where(greater(x, 0), right, scaled_exp(at_most(x, 0), left)));
+    return mul(dy, where(greater(x, 0), right, BY_RANGE(x, EXP_ORDINARY, scaled_exp, x, left)));
 }
 
 INLINE vec elu_gradient_from_output(vec dy, vec y, double left, double right) {
@@ -24,15 +24,15 @@ INLINE vec elu_gradient_from_output(vec dy, vec y, double left, double right) {
     return mul(dy, where(greater(y, 0), right, add(y, left)));
 }
 
-/* @elu@ */
-FORWARD(elu) { return where(less(x, 0), mul(expm1_of_negative(x), p[0]), x); }
+/* The lanes where x is positive or NaN compute nonsense, which is dropped. @elu@ */
+FORWARD(elu) { return where(less(x, 0), scaled_expm1(x, p[0], false), x); }
 BACKWARD(elu) { return elu_gradient(dy, x, p[0], 1); }
 FROM_OUTPUT(elu) { return elu_gradient_from_output(dy, y, p[0], 1); }
 
 /* @selu@ */
 FORWARD(selu) {
     double alpha = p[0], scale = p[1];
-    return where(less(x, 0), mul(expm1_of_negative(x), alpha * scale), scaled(x, scale));
+    return where(less(x, 0), scaled_expm1(x, alpha * scale, false), scaled(x, scale));
 }
 BACKWARD(selu) { return elu_gradient(dy, x, p[0] * p[1], p[1]); }
 FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
@@ -40,9 +40,10 @@ FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
 /* Where x / alpha is tiny the result is x, even if the quotient has underflowed. @celu@ */
 FORWARD(celu) {
     vec t = divide(at_most(x, 0), p[0]);
-    return where(less(magnitude(t), 0x1p-60), x, scaled_expm1(t, p[0]));
+    vec left = RARELY(p[0] < 0) ? scaled_expm1(t, p[0], true) : scaled_expm1(t, p[0], false);
+    return where(less(magnitude(t), 0x1p-60), x, left);
 }
-BACKWARD(celu) { return mul(dy, exponential(divide(at_most(x, 0), p[0]))); }
+BACKWARD(celu) { return exp_grad_formula(dy, divide(at_most(x, 0), p[0]), p); }
 
 /* @log@ */
 FORWARD(log) { return natural_log(log_split(x)); }

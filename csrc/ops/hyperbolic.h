@@ -1,17 +1,18 @@
 /* sinh, cosh, tanh and x - tanh x. */
 #pragma once
+#include "../math/saturating.h"
 #include "logistic.h"
 
 /* (t + t / (t + 1)) / 2 with t = expm1 |x|: two terms of one sign. @sinh@ */
-FORWARD(sinh) {
-    exp_parts e = exp_split(magnitude(x));
+FORWARD_BY_RANGE(sinh, x, EXP_ORDINARY) {
+    exp_parts e = exp_split(magnitude(x), 1, wide);
     vec t = capped_expm1(e);
     return signed_like(x, uncap(mul(add(t, divide(t, add(t, 1))), 0.5), e));
 }
 
 /* (e + 1 / e) / 2 with e = e^|x|. @cosh@ */
-FORWARD(cosh) {
-    exp_parts parts = exp_split(magnitude(x));
+FORWARD_BY_RANGE(cosh, x, EXP_ORDINARY) {
+    exp_parts parts = exp_split(magnitude(x), 1, wide);
     vec e = capped_exp(parts);
     return uncap(at_least(mul_add(e, 0.5, divide(0.5, e)), 1), parts);
 }
@@ -21,7 +22,7 @@ BACKWARD(cosh) { return mul(dy, sinh_formula(x, p)); }
 
 /* @tanh@ */
 FORWARD(tanh) { return hyperbolic_tangent(x); }
-BACKWARD(tanh) { return mul(dy, logistic_slope(add(x, x), 4)); }
+BACKWARD_BY_RANGE(tanh, x, EXP_ORDINARY / 2) { return mul(dy, logistic_slope(add(x, x), 4, wide)); }
 FROM_OUTPUT(tanh) { return mul(dy, neg_mul_add(y, y, 1)); }
 
 /* Below 1.5 the difference cancels, and x^3 / (3 + x^2 P(x^2)) replaces it. @tanh_shrink@ */
@@ -32,7 +33,9 @@ FORWARD(tanh_shrink) {
     vec fitted = divide(cube, mul_add(polynomial(z.high, TANH_SHRINK), z.high, 3));
     return signed_like(x, where(less(a, 1.5), fitted, sub(a, hyperbolic_tangent(a))));
 }
+/* tanh^2 = m^2 / (m^2 + 4 m + 4) with m = expm1(2 |x|); squaring tanh would double its error. */
 BACKWARD(tanh_shrink) {
-    vec t = hyperbolic_tangent(x);
-    return mul(dy, mul(t, t));
+    vec m = capped_expm1(exp_split(at_most(magnitude(add(x, x)), 40), 1, false));
+    vec square = mul(m, m);
+    return mul(dy, divide(square, add(square, mul_add(m, 4, 4))));
 }

@@ -9,13 +9,13 @@ INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
     return uncap_quotient(divide(factor, add(capped_exp(t), 1)), t);
 }
 
-INLINE vec logistic(vec x) { return over_one_plus_exp(splat(1), exp_split(negate(x))); }
+INLINE vec logistic(vec x, int sign, bool wide) { return over_one_plus_exp(splat(1), exp_split(x, -sign, wide)); }
 
 INLINE vec one_plus_squared(vec e) { return mul_add(e, add(e, 2), 1); }
 
 /* factor sigmoid'(x) = factor e / (1 + e)^2 with e = e^-|x|, which never cancels. */
-INLINE vec logistic_slope(vec x, double factor) {
-    exp_parts parts = exp_split(minus_magnitude(x));
+INLINE vec logistic_slope(vec x, double factor, bool wide) {
+    exp_parts parts = exp_split(magnitude(x), -1, wide);
     vec e = capped_exp(parts);
     return uncap(divide(mul(e, factor), one_plus_squared(e)), parts);
 }
@@ -30,55 +30,58 @@ INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
 }
 
 /* 1 / (1 + e^-x). @sigmoid@ */
-FORWARD(sigmoid) { return logistic(x); }
-BACKWARD(sigmoid) { return mul(dy, logistic_slope(x, 1)); }
+FORWARD_BY_RANGE(sigmoid, x, EXP_ORDINARY) { return logistic(x, 1, wide); }
+BACKWARD_BY_RANGE(sigmoid, x, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, wide)); }
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
 /* x / (1 + e^-x). @silu@ */
-FORWARD(silu) { return over_one_plus_exp(x, exp_split(negate(x))); }
-BACKWARD(silu) {
-    x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
-    return mul(dy, self_gated_slope(exp_split(minus_magnitude(x)), x));
+FORWARD_BY_RANGE(silu, x, EXP_ORDINARY) { return over_one_plus_exp(x, exp_split(x, -1, wide)); }
+BACKWARD_BY_RANGE(silu, x, EXP_ORDINARY) {
+    if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
+    return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, wide), x));
 }
 
-FORWARD(swish) { return over_one_plus_exp(x, exp_split(scaled(x, -p[0]))); }
+FORWARD_BY_RANGE(swish, scaled(x, p[0]), EXP_ORDINARY) {
+    return over_one_plus_exp(x, exp_split(scaled(x, p[0]), -1, wide));
+}
 BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 
 /* factor log(1 + e^-|t|): what softplus adds to a rectifier. */
-INLINE vec softplus_bump(vec t, double factor) {
-    exp_parts e = exp_split(minus_magnitude(t));
+INLINE vec softplus_bump(vec t, double factor, bool wide) {
+    exp_parts e = exp_split(magnitude(t), -1, wide);
     return uncap(mul(log1p_up_to_one(capped_exp(e)), factor), e);
 }
 
 /* max(x, 0) + log1p(e^-|x|). @softplus@ */
-FORWARD(softplus) {
-    double beta = p[0], threshold = p[1];
-    vec t = mul(x, beta), y = add(zero_where(less(t, 0), x), softplus_bump(t, 1 / beta));
-    return RARELY(threshold <= LARGEST) ? where(greater(t, threshold), x, y) : y;
-}
-BACKWARD(softplus) {
+FORWARD_BY_RANGE(softplus, mul(x, p[0]), EXP_ORDINARY) {
     double beta = p[0], threshold = p[1];
     vec t = mul(x, beta);
-    return mul(dy, where(greater(t, threshold), 1, logistic(t)));
+    vec y = add(softplus_bump(t, 1 / beta, wide), zero_where(less(t, 0), x));
+    return RARELY(threshold <= LARGEST) ? where(greater(t, threshold), x, y) : y;
+}
+BACKWARD_BY_RANGE(softplus, mul(x, p[0]), EXP_ORDINARY) {
+    double beta = p[0], threshold = p[1];
+    vec t = mul(x, beta);
+    return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, wide)));
 }
 
 /* min(x, 0) - log1p(e^-|x|). @log_sigmoid@ */
-FORWARD(log_sigmoid) { return negate(sub(softplus_bump(x, 1), at_most(x, 0))); }
-BACKWARD(log_sigmoid) { return mul(dy, logistic(negate(x))); }
+FORWARD_BY_RANGE(log_sigmoid, x, EXP_ORDINARY) { return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0))); }
+BACKWARD_BY_RANGE(log_sigmoid, x, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
 
 /* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form
  * no product of two rounded values carries the tail. @mish@ */
 INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
-FORWARD(mish) {
-    exp_parts parts = exp_split(negate(x));
+FORWARD_BY_RANGE(mish, x, EXP_ORDINARY) {
+    exp_parts parts = exp_split(x, -1, wide);
     vec e = capped_exp(parts);
     return uncap_quotient(divide(x, add(e, mul_add(mish_q(e), 0.5, 0.5))), parts);
 }
 /* With d that denominator, the derivative is (1 + x w) / d, where w = e (1 - q^2) / d. On the
  * left w nears 1, and 1 + x is taken apart from the small 1 - w. */
-BACKWARD(mish) {
-    x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
-    exp_parts parts = exp_split(negate(x));
+BACKWARD_BY_RANGE(mish, x, EXP_ORDINARY) {
+    if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
+    exp_parts parts = exp_split(x, -1, wide);
     vec e = capped_exp(parts), q = mish_q(e), g = mul_add(q, 0.5, 0.5), d = add(e, g);
     vec e_q2 = mul(mul(e, q), q);
     mask left = less(x, 0);

@@ -25,10 +25,10 @@ INLINE moments measure(const panel *p, const real *x, bool centred) {
     moments m = {x, splat(0), splat(0), splat(0)};
     if (centred) {
         m.centre = p->side_by_side ? load(x) : splat(x[0]);
-        m.centre = add(m.centre, divide(row_sum(p, deviation, &m, CHEAP_TERMS), length));
-        m.drift = divide(row_sum(p, deviation, &m, CHEAP_TERMS), length);
+        m.centre = add(m.centre, divide(row_sum(p, deviation, &m, SIGNED_TERMS), length));
+        m.drift = divide(row_sum(p, deviation, &m, SIGNED_TERMS), length);
     }
-    vec mean_square = divide(row_sum(p, squared_deviation, &m, CHEAP_TERMS), length);
+    vec mean_square = divide(row_sum(p, squared_deviation, &m, POSITIVE_TERMS), length);
     m.variance = neg_mul_add(m.drift, m.drift, mean_square);
     return m;
 }

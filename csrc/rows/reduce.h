@@ -34,45 +34,58 @@ INLINE vec term_or_padding(const panel *p, size_t i, term_function *term, const 
     return RARELY(i + LANES > p->filled) ? zero_where(lanes_from(p->filled - i), value) : value;
 }
 
-/* Compensation takes four dependent additions, which costly terms hide. Cheap ones are first
- * added plainly, four at a time. Costly terms must be finite. */
-typedef enum { COSTLY_TERMS = 1, CHEAP_TERMS = 4 } term_grouping;
-
-INLINE vec row_sum(const panel *shared, term_function *term, const void *context, term_grouping group) {
-    const panel p = *shared;
-    size_t ways = p.side_by_side ? PARTIALS : PARTIALS / LANES, stride = ways * LANES;
-    ways = fa_smaller(ways, p.end / LANES);
-    vec partials[PARTIALS];
-    size_t way = 0;
-    do {
-        pair sum = {splat(0), splat(0)};
-        for (size_t i = way * LANES; i < p.end;) {
-            vec terms = term_or_padding(&p, i, term, context);
-            i += stride;
-            for (int k = 1; k < (int)group && i < p.end; k++, i += stride)
-                terms = add(terms, term_or_padding(&p, i, term, context));
-            sum = compensated_add(sum, terms);
-            if (group == CHEAP_TERMS) sum = keep_infinity(sum);
-        }
-        partials[way] = sum.high;
-    } while (++way < ways);
-    for (size_t half = PARTIALS / 2; ways > 1; ways = fa_smaller(ways, half), half /= 2)
-        for (way = half; way < ways; way++) partials[way - half] = add(partials[way - half], partials[way]);
-    return p.side_by_side ? partials[0] : splat(sum_of_lanes(partials[0]));
+/* Compensation takes four dependent additions, so terms are first added plainly in threes. */
+INLINE pair partial_sum(const panel *p, size_t i, size_t stride, term_function *term, const void *context, bool positive) {
+    pair sum = {splat(0), splat(0)};
+    for (; i + 2 * stride + LANES <= p->filled; i += 3 * stride) {
+        vec terms = term(p, i, context);
+        terms = add(terms, term(p, i + stride, context));
+        sum = compensated_add(sum, add(terms, term(p, i + 2 * stride, context)));
+        if (!positive) sum = keep_infinity(sum);
+    }
+    if (i >= p->end) return sum;
+    vec terms = splat(0);
+    for (; i < p->end; i += stride) terms = add(terms, term_or_padding(p, i, term, context));
+    return compensated_add(sum, terms);
 }
 
-/* NaN for a row that holds one. A zero comes back as +0. */
+INLINE vec fold(const panel *p, vec *partials, size_t count) {
+    for (size_t half = PARTIALS / 2; count > 1; count = fa_smaller(count, half), half /= 2)
+        for (size_t k = half; k < count; k++) partials[k - half] = add(partials[k - half], partials[k]);
+    return p->side_by_side ? partials[0] : splat(sum_of_lanes(partials[0]));
+}
+
+/* Five roundings in the fold would take too much of a softmax's or a norm's error budget. So
+ * positive terms, whose sum bounds them all, are split at that sum's last place: the upper parts
+ * then add up exactly. An infinite sum of positive terms may come back as NaN. */
+typedef enum { SIGNED_TERMS, POSITIVE_TERMS } term_signs;
+
+INLINE vec row_sum(const panel *shared, term_function *term, const void *context, term_signs signs) {
+    const panel local = *shared, *p = &local;
+    size_t ways = p->side_by_side ? PARTIALS : PARTIALS / LANES;
+    size_t count = fa_smaller(ways, p->end / LANES), k = 0;
+    vec rough[PARTIALS], upper[PARTIALS], lower[PARTIALS];
+    do {
+        pair sum = partial_sum(p, k * LANES, ways * LANES, term, context, signs == POSITIVE_TERMS);
+        rough[k] = upper[k] = sum.high, lower[k] = sum.low;
+    } while (++k < count);
+    vec total = fold(p, rough, count);
+    if (signs == SIGNED_TERMS) return total;
+    total = mul(total, 2);
+    for (k = 0; k < count; k++) {
+        vec whole = upper[k];
+        upper[k] = sub(add(whole, total), total);
+        lower[k] = add(lower[k], sub(whole, upper[k]));
+    }
+    return add(fold(p, upper, count), fold(p, lower, count));
+}
+
+/* Unspecified for a row that holds a NaN. A zero comes back as +0. */
 INLINE vec row_max(const panel *shared, term_function *term, const void *context) {
     const panel p = *shared;
     vec largest = splat(-INF);
-    mask invalid = is_nan(largest);
-    FOR_EACH_VEC(i, &p) {
-        vec x = term(&p, i, context);
-        largest = at_least(largest, x);
-        invalid = either(invalid, is_nan(x));
-    }
-    if (p.side_by_side) return where(invalid, NOT_A_NUMBER, add(largest, 0));
-    return splat(any(invalid) ? NOT_A_NUMBER : max_of_lanes(largest) + 0);
+    FOR_EACH_VEC(i, &p) largest = at_least(largest, term(&p, i, context));
+    return add(p.side_by_side ? largest : splat(max_of_lanes(largest)), 0);
 }
 
 INLINE vec plain_term(const panel *p, size_t i, const void *values) {
@@ -80,7 +93,7 @@ INLINE vec plain_term(const panel *p, size_t i, const void *values) {
 }
 
 OUT_OF_LINE vec sum_of(const panel *p, const real *values) {
-    return row_sum(p, plain_term, values, CHEAP_TERMS);
+    return row_sum(p, plain_term, values, SIGNED_TERMS);
 }
 
 static double sum_buffer(const void *terms, size_t count) {

@@ -9,12 +9,11 @@
 #include "../math/log.h"
 #include "reduce.h"
 
-#define LARGEST_WEIGHT_EXPONENT BY_PRECISION(64, 128)
-/* A billion entries this far below the maximum still add up to nothing. */
-#define NEGLIGIBLE_GAP BY_PRECISION(126, 768)
+/* The largest weight is about 2^64, or 2^128 in float64; this is its exponent field. */
+#define TOP_EXPONENT (EXPONENT_BIAS + BY_PRECISION(64, 128))
 
 typedef struct {
-    const real *logits; /* x scale + mask */
+    const real *logits; /* x scale + mask, less `offset` */
     vec peak;           /* their maximum */
     vec offset, floor, rounder;
 } weighing;
@@ -33,23 +32,24 @@ INLINE vec logit_term(const panel *p, size_t i, const void *unused) {
 
 INLINE weighing begin_weighing(const panel *p) {
     bool as_given = !p->inputs[1] && p->parameter == 1;
-    vec peak = as_given ? row_max(p, plain_term, p->inputs[0]) : row_max(p, logit_term, NULL);
-    vec finite_peak = zero_where(beyond(peak, LARGEST), peak);
-    /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
-    vec rest = zero_where(beyond(finite_peak, 4 * NEGLIGIBLE_GAP), finite_peak);
-    return (weighing){
-        .logits = as_given ? p->inputs[0] : p->work,
-        .peak = peak,
-        .offset = sub(finite_peak, rest),
-        .floor = sub(rest, NEGLIGIBLE_GAP),
-        .rounder = neg_mul_add(rest, LOG2_E, ROUNDER + LARGEST_WEIGHT_EXPONENT),
-    };
+    const real *logits = as_given ? p->inputs[0] : p->work;
+    vec peak = as_given ? row_max(p, plain_term, logits) : row_max(p, logit_term, NULL);
+    vec level = peak, offset = splat(0);
+    mask large = beyond(peak, 4 * TOP_EXPONENT);
+    if (RARELY(any(large))) {
+        /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
+        offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
+        FOR_EACH_VEC(i, p) store(p->work + i, sub(load(logits + i), offset));
+        logits = p->work, peak = sub(peak, offset), level = zero_where(large, level);
+    }
+    vec rounder = neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT);
+    return (weighing){logits, peak, offset, mul(sub(ROUNDER, rounder), LN2), rounder};
 }
 
+/* At the floor the exponent field is 0, so the weight is exactly 0. */
 INLINE vec weight_of(vec logit, const weighing *w) {
-    vec t = sub(logit, w->offset);
-    exp_parts e = exp_reduce(t, NULL, w->rounder);
-    return zero_where(less(t, w->floor), times_power_of_two(exp_near_zero(e.r), e.tagged));
+    exp_parts e = exp_reduce(at_least(logit, w->floor), NULL, RATE(1), w->rounder);
+    return mul(exp_near_zero(e), shift_left(e.tagged, FRACTION_BITS));
 }
 
 /* The weights keep the vector units busy and memory idle: the time to fetch ahead. */
@@ -67,20 +67,16 @@ INLINE vec stored_weight(const panel *p, size_t i, const void *context) {
     return weight;
 }
 
-/* `ordinary` for a row with a finite maximum. For any other NaN, except 0 if a mask has left
- * nothing of it. */
-INLINE vec unless_degenerate(const panel *p, vec peak, vec ordinary) {
-    vec degenerate = where(equal(peak, -INF), p->inputs[1] ? 0 : NOT_A_NUMBER, NOT_A_NUMBER);
-    return where(beyond(peak, LARGEST), degenerate, ordinary);
-}
+/* What a row with nothing left is multiplied by. A NaN or +inf makes the sum NaN by itself. */
+INLINE vec for_empty_rows(const panel *p) { return splat(p->inputs[1] ? 0 : NOT_A_NUMBER); }
 
 /* The reciprocal of the sum has two parts, so the product is as good as a division and a lone
  * entry comes out as exactly 1. */
 OUT_OF_LINE void write_probabilities(const panel *p, real *to) {
     weighing w = begin_weighing(p);
-    vec total = row_sum(p, stored_weight, &w, COSTLY_TERMS), inverse = divide(1, total);
-    vec low = unless_degenerate(p, w.peak, mul(neg_mul_add(total, inverse, 1), inverse));
-    vec high = unless_degenerate(p, w.peak, inverse);
+    vec total = row_sum(p, stored_weight, &w, POSITIVE_TERMS);
+    vec high = where(equal(total, 0), for_empty_rows(p), divide(1, total));
+    vec low = mul(neg_mul_add(total, high, 1), high);
     const real *weights = p->work;
     FOR_EACH_VEC(i, p) {
         vec weight = load(weights + i);
@@ -102,25 +98,34 @@ INLINE vec one_at_peak(const panel *p, size_t i, const void *context) {
     return zero_where(less(load(w->logits + i), w->peak), 1);
 }
 
-/* log of the sum of e^(logit - peak). The peak's own 1 stays out of the sum, since it would
- * swallow the small terms that are the whole of log_softmax's top entry. */
+INLINE vec nan_or_zero(const panel *p, size_t i, const void *context) {
+    const weighing *w = context;
+    return where(is_nan(load(w->logits + i)), NOT_A_NUMBER, 0);
+}
+
+/* log of the sum of e^(logit - peak), or NaN if the row holds one; 0 if the peak is infinite.
+ * The peak's own 1 stays out of the sum, since it would swallow the small terms that are the
+ * whole of log_softmax's top entry. */
 INLINE vec log_of_total(const panel *p, const weighing *w) {
-    vec ties = sub(row_sum(p, one_at_peak, w, CHEAP_TERMS), 1);
-    vec others = divide(row_sum(p, weight_below_peak, w, COSTLY_TERMS), weight_of(w->peak, w));
-    return log_one_plus(add(ties, others));
+    vec ties = sub(row_sum(p, one_at_peak, w, SIGNED_TERMS), 1), top = weight_of(w->peak, w);
+    vec others = row_sum(p, weight_below_peak, w, POSITIVE_TERMS);
+    vec rest = add(ties, divide(others, top));
+    mask infinite = beyond(w->peak, LARGEST);
+    if (RARELY(any(infinite))) rest = where(infinite, row_sum(p, nan_or_zero, w, SIGNED_TERMS), rest);
+    return log_one_plus(rest);
 }
 
 static void log_softmax_row(const panel *p) {
     weighing w = begin_weighing(p);
-    vec log_total = unless_degenerate(p, w.peak, log_of_total(p, &w));
-    vec peak = zero_where(beyond(w.peak, LARGEST), w.peak);
+    vec log_total = log_of_total(p, &w);
+    vec peak = where(beyond(w.peak, LARGEST), where(less(w.peak, 0), for_empty_rows(p), NOT_A_NUMBER), w.peak);
     real *out = p->out;
     FOR_EACH_VEC(i, p) store(out + i, sub(sub(load(w.logits + i), peak), log_total));
 }
 
 static void logsumexp_row(const panel *p) {
     weighing w = begin_weighing(p);
-    store(p->out, add(w.peak, zero_where(beyond(w.peak, LARGEST), log_of_total(p, &w))));
+    store(p->out, add(add(w.peak, w.offset), log_of_total(p, &w)));
 }
 
 /* y dy, but 0 for an entry that is masked out, whatever dy holds there. */
@@ -132,7 +137,7 @@ INLINE vec weighted_dy(const panel *p, size_t i, const void *probabilities) {
 /* scale y (dy - sum(y dy)) */
 OUT_OF_LINE void softmax_backward(const panel *shared, const real *probabilities) {
     const panel p = *shared;
-    vec mean = row_sum(&p, weighted_dy, probabilities, CHEAP_TERMS);
+    vec mean = row_sum(&p, weighted_dy, probabilities, SIGNED_TERMS);
     FOR_EACH_VEC(i, &p) {
         vec y = load(probabilities + i), dx = mul(y, sub(load(p.inputs[2] + i), mean));
         store(p.out + i, zero_where(equal(y, 0), mul(dx, p.parameter)));
@@ -169,6 +174,6 @@ static void log_softmax_from_output_row(const panel *shared) {
     vec total = sum_of(shared, p.inputs[2]);
     FOR_EACH_VEC(i, &p) {
         vec log_y = load(p.inputs[0] + i);
-        log_softmax_backward(&p, i, exponential(log_y), total, equal(log_y, -INF));
+        log_softmax_backward(&p, i, BY_RANGE(log_y, EXP_ORDINARY, exponential, log_y), total, equal(log_y, -INF));
     }
 }

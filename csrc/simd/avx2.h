@@ -3,9 +3,7 @@
 #include "real.h"
 #include <immintrin.h>
 
-#ifndef REGS
 #define REGS 4
-#endif
 #if FA_BITS == 32
 typedef __m256 reg;
 #define FLOATS(name) _mm256_##name##_ps

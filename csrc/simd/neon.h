@@ -58,6 +58,7 @@ INLINE reg reg_shift_right(reg x, int by) { return from_ints(to_ints(x) >> by); 
 
 INLINE reg_mask reg_less(reg a, reg b) { return FLOATS(vcltq)(a, b); }
 INLINE reg_mask reg_less_equal(reg a, reg b) { return FLOATS(vcleq)(a, b); }
+INLINE reg_mask reg_not_below(reg a, reg b) { return ~reg_less(a, b); }
 INLINE reg_mask reg_equal(reg a, reg b) { return FLOATS(vceqq)(a, b); }
 INLINE reg_mask reg_is_nan(reg x) { return ~reg_equal(x, x); }
 INLINE reg_mask reg_bits_greater(reg a, reg b) { return SIGNED(vcgtq)(to_signed(a), to_signed(b)); }

@@ -67,6 +67,13 @@ TERNARY(mul_add) TERNARY(mul_sub) TERNARY(neg_mul_add)
 #define mul_sub(a, b, c) vec_mul_sub(VEC(a), VEC(b), VEC(c))
 #define neg_mul_add(a, b, c) vec_neg_mul_add(VEC(a), VEC(b), VEC(c))
 
+/* For where an exact product is a nicety. Only a target without FMA goes without. */
+#ifndef EMULATES_FMA
+#define reg_loose_mul_add reg_mul_add
+#endif
+TERNARY(loose_mul_add)
+#define loose_mul_add(a, b, c) vec_loose_mul_add(VEC(a), VEC(b), VEC(c))
+
 /* A NaN x stays NaN. Back ends may differ if the bound is NaN, and on the sign of the zero
  * that at_least(-0, +0) and at_most(+0, -0) give. */
 BINARY(vec, at_least) BINARY(vec, at_most)
@@ -111,6 +118,15 @@ INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 BINARY(vec, scale)
 #endif
 /* clang-format on */
+
+/* True if any lane is NaN or larger in size than the limit, and sometimes if several are near
+ * it. A sum of squares is the test with the fewest instructions. */
+INLINE bool may_exceed(vec x, double limit) {
+    reg squares = reg_mul(x.regs[0], x.regs[0]);
+    UNROLLED
+    for (int i = 1; i < REGS; i++) squares = reg_loose_mul_add(x.regs[i], x.regs[i], squares);
+    return reg_any(reg_not_below(squares, reg_splat((real)(limit * limit))));
+}
 
 /* Asks for the cache lines of a vec `offset` bytes past `base`. Any address is harmless. */
 INLINE void prefetch(const void *base, ptrdiff_t offset) {
