@@ -32,7 +32,7 @@ KERNEL_FLAGS = {
     "msvc": [],
 }
 # Without these, GCC undoes the interleaving of a vec's registers.
-GCC_KERNEL_FLAGS = ["-fno-tree-ter", "-fschedule-insns", "-fsched-pressure"]
+GCC_KERNEL_FLAGS = ["-fno-tree-ter"]
 
 
 def backends_for(platform: str) -> list[str]:

@@ -11,6 +11,7 @@
 #include "ops/trigonometric.h"
 #include "rows/norms.h"
 #include "rows/softmax.h"
+#include "rows/staging.h"
 
 /* The test of the format stays in the loop. It is always predicted and leaves the vector units
  * alone, so one loop serves every format with its conversions inlined. */

@@ -30,12 +30,15 @@ typedef struct {
     fa_format format;
 } fa_lines;
 
+/* Rows that are not abreast go through the kernel as many at a time as fit in this. */
+enum { FA_PANEL_BYTES = 16384 };
+
 typedef struct {
     fa_lines inputs[FA_MAX_INPUTS], out;
     size_t rows, length, out_length;
-    bool side_by_side; /* give each lane a row of its own; the results are the same */
+    bool abreast; /* give each lane a row of its own; the results are the same */
     double parameter;
-    char *scratch[FA_MAX_INPUTS + 1]; /* each holds one padded row, or a vector per element */
+    char *scratch[FA_MAX_INPUTS + 1]; /* each has room for a panel: see rows.c */
 } fa_row_batch;
 
 typedef void fa_row_kernel(const fa_row_batch *batch);

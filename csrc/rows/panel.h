@@ -1,8 +1,8 @@
-/* What a row op sees: a panel, which is an array of vecs of the computing type.
+/* What a row op sees: a panel of up to LANES rows, in the computing type.
  *
- * A panel is either one row, running through the lanes, or LANES rows side by side, one to a
- * lane. A formula cannot tell which, because the reductions return each row's result in that
- * row's lanes. So one formula serves long rows, short rows and any axis. */
+ * A value per row, such as a sum, is a vec with a lane for each row. The elements lie in lines
+ * of vecs: either each row is a line, or the rows run abreast in a single line, one to a lane.
+ * A formula need not know which, so it serves long rows, short rows and any axis alike. */
 #pragma once
 #include "../kernels.h"
 #include "../math/basics.h"
@@ -10,97 +10,89 @@
 #include "../simd/formats.h"
 
 typedef struct {
+    real *start;     /* null if absent */
+    ptrdiff_t pitch; /* from one line to the next */
+} lines;
+
+/* `out` may be `work` or an input, so each element is read before it is written. */
+typedef struct {
     size_t length; /* of a row */
-    size_t end;    /* of the panel, in reals: a whole number of vecs */
-    size_t filled; /* reals before the padding at a row's end; `end` when side by side */
-    size_t rows;
-    bool side_by_side;
+    size_t count;  /* of lines */
+    size_t end;    /* of a line, in reals: a whole number of vecs */
+    size_t filled; /* reals before the padding at a line's end */
+    bool abreast;
     double parameter;
-    const real *inputs[FA_MAX_INPUTS]; /* null if absent */
-    real *work;
-    real *out; /* may be `work` or an input: write it in the last pass, after reading */
-    const char *upcoming; /* the next panel's first input, worth prefetching */
+    lines inputs[FA_MAX_INPUTS], work, out;
 } panel;
 
-#define FOR_EACH_VEC(i, p) for (size_t i = 0, end_ = (p)->end; i < end_; i += LANES)
-
-/* Where the vecs of one operand's panel lie in its array. */
+/* The values per row that a pass needs, which it names; null where unused. */
+enum { MAX_ROW_VALUES = 3 };
 typedef struct {
-    char *data;
-    ptrdiff_t vec_stride, lane_stride;
-    size_t vecs, lanes, last_lanes;
-} footprint;
+    const vec *values[MAX_ROW_VALUES];
+} row_values;
+#define WITH(...) ((row_values){{__VA_ARGS__}})
+#define NO_VALUES WITH(NULL)
 
-INLINE footprint footprint_of(const panel *p, const fa_lines *lines, size_t row, size_t length) {
-    char *data = lines->data + (ptrdiff_t)row * lines->across;
-    if (p->side_by_side) return (footprint){data, lines->along, lines->across, length, p->rows, p->rows};
-    size_t vecs = (length + LANES - 1) / LANES;
-    return (footprint){data, lines->along * LANES, lines->along, vecs, LANES, length - (vecs - 1) * LANES};
+/* One line, with the values of its rows spread to the lanes that hold those rows. */
+typedef struct {
+    const real *inputs[FA_MAX_INPUTS];
+    real *work, *out;
+    vec values[MAX_ROW_VALUES];
+    double parameter;
+    ptrdiff_t ahead; /* bytes from an element of the first input to its like in the next panel */
+} line;
+
+INLINE real *line_start(lines all, size_t index) {
+    return all.start ? all.start + (ptrdiff_t)index * all.pitch : NULL;
 }
 
-INLINE bool is_ready_made(footprint f, fa_format format) {
-    return format == REAL_FORMAT && f.lane_stride == sizeof(real) && f.vec_stride == sizeof(vec) &&
-           f.last_lanes == LANES;
+INLINE line line_of(const panel *p, size_t index, const row_values *rows, bool abreast) {
+    line l;
+    l.work = line_start(p->work, index), l.out = line_start(p->out, index);
+    l.parameter = p->parameter;
+    l.ahead = (ptrdiff_t)(p->count * sizeof(real)) * p->inputs[0].pitch;
+    UNROLLED
+    for (int k = 0; k < FA_MAX_INPUTS; k++) l.inputs[k] = line_start(p->inputs[k], index);
+    UNROLLED
+    for (int k = 0; k < MAX_ROW_VALUES; k++) {
+        if (!rows->values[k]) continue;
+        real own;
+        memcpy(&own, (const char *)rows->values[k] + index * sizeof own, sizeof own);
+        l.values[k] = abreast ? *rows->values[k] : splat(own);
+    }
+    return l;
 }
 
-/* A boolean mask becomes an additive one. */
-INLINE vec load_operand(fa_format format, const void *from) {
-    return RARELY(format == FA_BOOL) ? where(load_is_false(from), -INF, 0) : load_as(format, from);
-}
+/* The result for the vec at offset i of a line. A pass asks for each once. */
+typedef vec term_function(const line *l, size_t i);
 
-/* Spare lanes repeat the first, so they change no maximum and take no slow path. */
-OUT_OF_LINE void gather_panel(real *to, footprint f, fa_format format) {
-    ptrdiff_t size = (ptrdiff_t)fa_size_of(format);
-    for (size_t k = 0; k < f.vecs; k++, to += LANES) {
-        const char *from = f.data + (ptrdiff_t)k * f.vec_stride;
-        size_t lanes = k + 1 < f.vecs ? f.lanes : f.last_lanes;
-        if (lanes < LANES || f.lane_stride != size) {
-            if (lanes < LANES) fa_copy((char *)to, size, from, 0, LANES, size);
-            fa_copy((char *)to, size, from, f.lane_stride, lanes, size);
-            if (format == REAL_FORMAT) continue;
-            from = (const char *)to;
-        }
-        vec x = load_operand(format, from);
-        memcpy(to, &x, sizeof x);
+/* Passes are compiled for each orientation, since spread values then share one register. */
+#define IN_ORIENTATION(p, pass, ...) ((p)->abreast ? pass(p, __VA_ARGS__, true) : pass(p, __VA_ARGS__, false))
+
+INLINE void write_lines(const panel *p, lines to, term_function *term, const row_values *rows, bool abreast) {
+    for (size_t index = 0, end = p->end; index < p->count; index++) {
+        line l = line_of(p, index, rows, abreast);
+        real *results = line_start(to, index);
+        for (size_t i = 0; i < end; i += LANES) store(results + i, term(&l, i));
     }
 }
 
-OUT_OF_LINE void scatter_panel(footprint f, fa_format format, const real *from) {
-    ptrdiff_t size = (ptrdiff_t)fa_size_of(format);
-    for (size_t k = 0; k < f.vecs; k++, from += LANES) {
-        char *to = f.data + (ptrdiff_t)k * f.vec_stride;
-        size_t lanes = k + 1 < f.vecs ? f.lanes : f.last_lanes;
-        real narrowed[LANES];
-        bool whole = lanes == LANES && f.lane_stride == size;
-        store_as(format, whole ? to : (char *)narrowed, load(from));
-        if (!whole) fa_copy(to, f.lane_stride, (const char *)narrowed, size, lanes, size);
-    }
+INLINE void write_rows(const panel *p, lines to, term_function *term, row_values rows) {
+    IN_ORIENTATION(p, write_lines, to, term, &rows);
 }
 
-OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(const panel *)) {
-    size_t length = batch->length, rows_per_panel = batch->side_by_side ? LANES : 1;
-    panel p = {.length = length,
-               .end = batch->side_by_side ? length * LANES : (length + LANES - 1) / LANES * LANES,
-               .filled = length * rows_per_panel,
-               .side_by_side = batch->side_by_side,
-               .parameter = batch->parameter,
-               .work = (real *)batch->scratch[FA_MAX_INPUTS]};
-    for (size_t row = 0; row < batch->rows; row += p.rows) {
-        p.rows = fa_smaller(rows_per_panel, batch->rows - row);
-        for (int k = 0; k < FA_MAX_INPUTS; k++) {
-            const fa_lines *input = &batch->inputs[k];
-            if (!input->data || (row && !input->across)) continue; /* absent, or loaded already */
-            footprint f = footprint_of(&p, input, row, length);
-            bool ready = is_ready_made(f, input->format);
-            if (!ready) gather_panel((real *)batch->scratch[k], f, input->format);
-            p.inputs[k] = (const real *)(ready ? f.data : batch->scratch[k]);
-        }
-        size_t next = fa_smaller(row + p.rows, batch->rows - 1);
-        p.upcoming = batch->inputs[0].data + (ptrdiff_t)next * batch->inputs[0].across;
-        footprint f = footprint_of(&p, &batch->out, row, batch->out_length);
-        bool ready = is_ready_made(f, batch->out.format);
-        p.out = ready ? (real *)f.data : p.work;
-        formula(&p);
-        if (!ready) scatter_panel(f, batch->out.format, p.work);
-    }
+/* The result of an op that reduces each row to one value. */
+INLINE void write_per_row(const panel *p, vec results) {
+    real lanes[LANES];
+    store(p->abreast ? p->out.start : lanes, results);
+    for (size_t k = 0; !p->abreast && k < p->count; k++) store(line_start(p->out, k), splat(lanes[k]));
 }
+
+/* The same panel, with the work lines as its first input. */
+INLINE panel reading_work(panel p) {
+    p.inputs[0] = p.work;
+    return p;
+}
+
+/* For a pass that keeps the vector units busy and memory idle. */
+INLINE void prefetch_next_panel(const line *l, size_t i) { prefetch(l->inputs[0] + i, l->ahead); }

@@ -8,98 +8,107 @@
 
 enum { PARTIALS = FA_MAX_LANES * 4 / sizeof(real) };
 
-/* Kahan's step. `low` holds what `high` has lost. */
-INLINE pair compensated_add(pair sum, vec term) {
-    vec corrected = add(term, sum.low), high = add(sum.high, corrected);
-    return (pair){high, sub(corrected, sub(high, sum.high))};
-}
+typedef enum {
+    FINITE_TERMS,   /* an infinite sum may come back as NaN */
+    POSITIVE_TERMS, /* likewise; the fold is exact, which softmax and the norms need */
+    ANY_TERMS,
+} term_kind;
 
-/* An infinite sum has lost nothing, though the subtraction says NaN. */
-INLINE pair keep_infinity(pair sum) {
-    return (pair){sum.high, zero_where(beyond(sum.low, LARGEST), sum.low)};
+/* Kahan's step. `low` holds what `high` has lost. */
+INLINE pair compensated_add(pair sum, vec term, term_kind kind) {
+    vec corrected = add(term, sum.low), high = add(sum.high, corrected);
+    vec low = sub(corrected, sub(high, sum.high));
+    return (pair){high, kind == ANY_TERMS ? zero_where(beyond(low, LARGEST), low) : low};
 }
 
 INLINE mask lanes_from(size_t first) {
     static const real indices[FA_MAX_LANES] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                                11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                                22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-    return greater_equal(load(indices), (double)first);
-}
-
-/* The term at offset i of the panel; each is asked for once. */
-typedef vec term_function(const panel *p, size_t i, const void *context);
-
-INLINE vec term_or_padding(const panel *p, size_t i, term_function *term, const void *context) {
-    vec value = term(p, i, context);
-    return RARELY(i + LANES > p->filled) ? zero_where(lanes_from(p->filled - i), value) : value;
+    return greater_equal(load(indices), (real)(int)first);
 }
 
 /* Compensation takes four dependent additions, so terms are first added plainly in threes. */
-INLINE pair partial_sum(const panel *p, size_t i, size_t stride, term_function *term, const void *context, bool positive) {
+INLINE pair partial_sum(const line *l, size_t i, size_t stride, size_t filled, term_function *term, term_kind kind) {
     pair sum = {splat(0), splat(0)};
-    for (; i + 2 * stride + LANES <= p->filled; i += 3 * stride) {
-        vec terms = term(p, i, context);
-        terms = add(terms, term(p, i + stride, context));
-        sum = compensated_add(sum, add(terms, term(p, i + 2 * stride, context)));
-        if (!positive) sum = keep_infinity(sum);
+    for (; i + 2 * stride + LANES <= filled; i += 3 * stride) {
+        vec terms = term(l, i);
+        terms = add(terms, term(l, i + stride));
+        sum = compensated_add(sum, add(terms, term(l, i + 2 * stride)), kind);
     }
-    if (i >= p->end) return sum;
+    if (i >= filled) return sum;
+    bool first = i < stride;
     vec terms = splat(0);
-    for (; i < p->end; i += stride) terms = add(terms, term_or_padding(p, i, term, context));
-    return compensated_add(sum, terms);
+    for (; i < filled; i += stride) {
+        vec value = term(l, i);
+        terms = add(terms, i + LANES > filled ? zero_where(lanes_from(filled - i), value) : value);
+    }
+    return first ? (pair){terms, sum.low} : compensated_add(sum, terms, kind);
 }
 
-INLINE vec fold(const panel *p, vec *partials, size_t count) {
+INLINE vec fold(vec *partials, size_t count, bool abreast) {
     for (size_t half = PARTIALS / 2; count > 1; count = fa_smaller(count, half), half /= 2)
         for (size_t k = half; k < count; k++) partials[k - half] = add(partials[k - half], partials[k]);
-    return p->side_by_side ? partials[0] : splat(sum_of_lanes(partials[0]));
+    return abreast ? partials[0] : splat(sum_of_lanes(partials[0]));
 }
 
-/* Five roundings in the fold would take too much of a softmax's or a norm's error budget. So
- * positive terms, whose sum bounds them all, are split at that sum's last place: the upper parts
- * then add up exactly. An infinite sum of positive terms may come back as NaN. */
-typedef enum { SIGNED_TERMS, POSITIVE_TERMS } term_signs;
-
-INLINE vec row_sum(const panel *shared, term_function *term, const void *context, term_signs signs) {
-    const panel local = *shared, *p = &local;
-    size_t ways = p->side_by_side ? PARTIALS : PARTIALS / LANES;
-    size_t count = fa_smaller(ways, p->end / LANES), k = 0;
+/* Positive terms are split at the last place of their rough sum, which bounds them all. The
+ * upper parts then add up exactly, and the lower ones are too small for rounding to matter. */
+INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind kind, bool abreast) {
+    const size_t ways = abreast ? PARTIALS : PARTIALS / LANES;
+    size_t count = 0;
     vec rough[PARTIALS], upper[PARTIALS], lower[PARTIALS];
     do {
-        pair sum = partial_sum(p, k * LANES, ways * LANES, term, context, signs == POSITIVE_TERMS);
-        rough[k] = upper[k] = sum.high, lower[k] = sum.low;
-    } while (++k < count);
-    vec total = fold(p, rough, count);
-    if (signs == SIGNED_TERMS) return total;
-    total = mul(total, 2);
-    for (k = 0; k < count; k++) {
+        pair sum = partial_sum(l, count * LANES, ways * LANES, filled, term, kind);
+        rough[count] = sum.high;
+        if (kind == POSITIVE_TERMS) upper[count] = sum.high, lower[count] = sum.low;
+    } while (++count < ways && count * LANES < filled);
+    vec total = fold(rough, count, abreast);
+    if (kind != POSITIVE_TERMS) return total;
+    total = add(total, total);
+    for (size_t k = 0; k < count; k++) {
         vec whole = upper[k];
         upper[k] = sub(add(whole, total), total);
         lower[k] = add(lower[k], sub(whole, upper[k]));
     }
-    return add(fold(p, upper, count), fold(p, lower, count));
+    return add(fold(upper, count, abreast), fold(lower, count, abreast));
+}
+
+INLINE vec line_max(const line *l, size_t filled, term_function *term, bool abreast) {
+    vec largest = splat(-INF);
+    for (size_t i = 0; i < filled; i += LANES) largest = at_least(largest, term(l, i));
+    return add(abreast ? largest : splat(max_of_lanes(largest)), 0);
+}
+
+/* `kind` is null for a maximum. Lanes beyond the panel's rows repeat the first. */
+INLINE vec reduce_lines(const panel *p, term_function *term, const row_values *rows, const term_kind *kind, bool abreast) {
+    real results[LANES];
+    size_t index = 0;
+    do {
+        line l = line_of(p, index, rows, abreast);
+        vec result = kind ? line_sum(&l, p->filled, term, *kind, abreast) : line_max(&l, p->filled, term, abreast);
+        if (abreast) return result;
+        if (index == 0) store(results, result);
+        memcpy(results + index, &result, sizeof(real));
+    } while (++index < p->count);
+    return load(results);
+}
+
+INLINE vec row_sum(const panel *p, term_function *term, term_kind kind, row_values rows) {
+    return IN_ORIENTATION(p, reduce_lines, term, &rows, &kind);
 }
 
 /* Unspecified for a row that holds a NaN. A zero comes back as +0. */
-INLINE vec row_max(const panel *shared, term_function *term, const void *context) {
-    const panel p = *shared;
-    vec largest = splat(-INF);
-    FOR_EACH_VEC(i, &p) largest = at_least(largest, term(&p, i, context));
-    return add(p.side_by_side ? largest : splat(max_of_lanes(largest)), 0);
+INLINE vec row_max(const panel *p, term_function *term) {
+    return IN_ORIENTATION(p, reduce_lines, term, &NO_VALUES, NULL);
 }
 
-INLINE vec plain_term(const panel *p, size_t i, const void *values) {
-    return load((const real *)values + i);
-}
-
-OUT_OF_LINE vec sum_of(const panel *p, const real *values) {
-    return row_sum(p, plain_term, values, SIGNED_TERMS);
-}
+INLINE vec element(const line *l, size_t i) { return load(l->inputs[0] + i); }
 
 static double sum_buffer(const void *terms, size_t count) {
-    panel p = {.length = count, .end = (count + LANES - 1) / LANES * LANES, .filled = count};
+    line l = {.inputs = {terms}};
     real lanes[LANES];
-    store(lanes, sum_of(&p, terms));
+    store(lanes, line_sum(&l, count, element, ANY_TERMS, false));
     return lanes[0];
 }
 
@@ -107,7 +116,7 @@ static void accumulate_buffer(void *totals, void *errors, const void *terms, siz
     real *high = totals, *low = errors;
     for (size_t i = 0; i < count; i += LANES) {
         pair sum = {load(high + i), load(low + i)};
-        sum = keep_infinity(compensated_add(sum, load((const real *)terms + i)));
+        sum = compensated_add(sum, load((const real *)terms + i), ANY_TERMS);
         store(high + i, sum.high);
         store(low + i, sum.low);
     }

@@ -1,179 +1,185 @@
-/* softmax, log_softmax, logsumexp and their gradients. The inputs are x, the mask and dy, and
- * the parameter is the scale.
+/* softmax, log_softmax, logsumexp and their gradients. The parameter is the scale.
  *
  * Rounding x - max would cost up to 64 ULP. Instead each weight is e^x times a power of two
  * common to the row, which costs nothing. That power lifts even the weights of subnormal
- * results into the normal range, so no input takes a slower path. */
+ * results into the normal range, so no entry takes a slower path, masked or not. */
 #pragma once
 #include "../math/exp.h"
 #include "../math/log.h"
 #include "reduce.h"
 
+enum { MASK = 1, DY = 2 };     /* the inputs after x */
+enum { ROUNDING, FLOOR, PEAK }; /* the row values that weights need */
+
 /* The largest weight is about 2^64, or 2^128 in float64; this is its exponent field. */
 #define TOP_EXPONENT (EXPONENT_BIAS + BY_PRECISION(64, 128))
 
 typedef struct {
-    const real *logits; /* x scale + mask, less `offset` */
-    vec peak;           /* their maximum */
-    vec offset, floor, rounder;
+    panel logits; /* its first input is x scale + mask - offset */
+    vec values[MAX_ROW_VALUES], offset;
 } weighing;
+#define WITH_ALL(w) WITH(&(w).values[ROUNDING], &(w).values[FLOOR], &(w).values[PEAK])
 
-INLINE vec logit_term(const panel *p, size_t i, const void *unused) {
-    vec x = load(p->inputs[0] + i);
-    if (p->inputs[1]) {
-        vec bias = load(p->inputs[1] + i);
-        x = where(equal(bias, -INF), bias, mul_add(x, p->parameter, bias));
+INLINE vec stored_logit(const line *l, size_t i) {
+    vec x = element(l, i);
+    if (l->inputs[MASK]) {
+        vec bias = load(l->inputs[MASK] + i);
+        x = where(equal(bias, -INF), bias, mul_add(x, l->parameter, bias));
     } else {
-        x = mul(x, p->parameter);
+        x = mul(x, l->parameter);
     }
-    store(p->work + i, x);
+    store(l->work + i, x);
     return x;
 }
 
-INLINE weighing begin_weighing(const panel *p) {
-    bool as_given = !p->inputs[1] && p->parameter == 1;
-    const real *logits = as_given ? p->inputs[0] : p->work;
-    vec peak = as_given ? row_max(p, plain_term, logits) : row_max(p, logit_term, NULL);
-    vec level = peak, offset = splat(0);
+INLINE vec less_row_value(const line *l, size_t i) { return sub(element(l, i), l->values[0]); }
+
+OUT_OF_LINE void begin_weighing(weighing *w, const panel *p) {
+    bool as_given = !p->inputs[MASK].start && p->parameter == 1;
+    vec peak = as_given ? row_max(p, element) : row_max(p, stored_logit), level = peak;
+    w->logits = as_given ? *p : reading_work(*p);
+    w->offset = splat(0);
     mask large = beyond(peak, 4 * TOP_EXPONENT);
     if (RARELY(any(large))) {
         /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
-        offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
-        FOR_EACH_VEC(i, p) store(p->work + i, sub(load(logits + i), offset));
-        logits = p->work, peak = sub(peak, offset), level = zero_where(large, level);
+        w->offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
+        write_rows(&w->logits, p->work, less_row_value, WITH(&w->offset));
+        w->logits = reading_work(*p);
+        peak = sub(peak, w->offset), level = zero_where(large, level);
     }
     vec rounder = neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT);
-    return (weighing){logits, peak, offset, mul(sub(ROUNDER, rounder), LN2), rounder};
+    w->values[ROUNDING] = rounder, w->values[PEAK] = peak;
+    w->values[FLOOR] = mul(sub(ROUNDER, rounder), LN2);
 }
 
 /* At the floor the exponent field is 0, so the weight is exactly 0. */
-INLINE vec weight_of(vec logit, const weighing *w) {
-    exp_parts e = exp_reduce(at_least(logit, w->floor), NULL, RATE(1), w->rounder);
+INLINE vec weight_of(vec logit, const vec *values) {
+    exp_parts e = exp_reduce(at_least(logit, values[FLOOR]), NULL, RATE(1), values[ROUNDING]);
     return mul(exp_near_zero(e), shift_left(e.tagged, FRACTION_BITS));
 }
 
-/* The weights keep the vector units busy and memory idle: the time to fetch ahead. */
-INLINE void prefetch_during_weights(const panel *p, size_t i) {
-    if (p->side_by_side) return;
-    prefetch(p->upcoming, (ptrdiff_t)(i * sizeof(real)));
-    prefetch(p->out, (ptrdiff_t)(i * sizeof(real)));
-}
-
-INLINE vec stored_weight(const panel *p, size_t i, const void *context) {
-    const weighing *w = context;
-    prefetch_during_weights(p, i);
-    vec weight = weight_of(load(w->logits + i), w);
-    store(p->work + i, weight);
+INLINE vec stored_weight(const line *l, size_t i) {
+    prefetch_next_panel(l, i);
+    vec weight = weight_of(element(l, i), l->values);
+    store(l->out + i, weight);
     return weight;
 }
 
-/* What a row with nothing left is multiplied by. A NaN or +inf makes the sum NaN by itself. */
-INLINE vec for_empty_rows(const panel *p) { return splat(p->inputs[1] ? 0 : NOT_A_NUMBER); }
+/* Decides a row with nothing left. A NaN or +inf makes the row's sum NaN by itself. */
+INLINE vec for_empty_rows(const panel *p) { return splat(p->inputs[MASK].start ? 0 : NOT_A_NUMBER); }
+
+INLINE vec times_row_pair(const line *l, size_t i) {
+    vec weight = load(l->out + i);
+    return mul_add(weight, l->values[0], mul(weight, l->values[1]));
+}
 
 /* The reciprocal of the sum has two parts, so the product is as good as a division and a lone
  * entry comes out as exactly 1. */
-OUT_OF_LINE void write_probabilities(const panel *p, real *to) {
-    weighing w = begin_weighing(p);
-    vec total = row_sum(p, stored_weight, &w, POSITIVE_TERMS);
+static void softmax_row(const panel *p) {
+    weighing w;
+    begin_weighing(&w, p);
+    vec total = row_sum(&w.logits, stored_weight, POSITIVE_TERMS, WITH_ALL(w));
     vec high = where(equal(total, 0), for_empty_rows(p), divide(1, total));
     vec low = mul(neg_mul_add(total, high, 1), high);
-    const real *weights = p->work;
-    FOR_EACH_VEC(i, p) {
-        vec weight = load(weights + i);
-        store(to + i, mul_add(weight, high, mul(weight, low)));
-    }
+    write_rows(p, p->out, times_row_pair, WITH(&high, &low));
 }
 
-static void softmax_row(const panel *p) { write_probabilities(p, p->out); }
-
-INLINE vec weight_below_peak(const panel *p, size_t i, const void *context) {
-    const weighing *w = context;
-    prefetch_during_weights(p, i);
-    vec logit = load(w->logits + i);
-    return zero_where(equal(logit, w->peak), weight_of(logit, w));
+INLINE vec weight_below_peak(const line *l, size_t i) {
+    prefetch_next_panel(l, i);
+    prefetch(l->out + i, 0);
+    vec logit = element(l, i);
+    return zero_where(equal(logit, l->values[PEAK]), weight_of(logit, l->values));
 }
 
-INLINE vec one_at_peak(const panel *p, size_t i, const void *context) {
-    const weighing *w = context;
-    return zero_where(less(load(w->logits + i), w->peak), 1);
-}
+INLINE vec one_at_peak(const line *l, size_t i) { return zero_where(less(element(l, i), l->values[PEAK]), 1); }
 
-INLINE vec nan_or_zero(const panel *p, size_t i, const void *context) {
-    const weighing *w = context;
-    return where(is_nan(load(w->logits + i)), NOT_A_NUMBER, 0);
-}
+INLINE vec nan_or_zero(const line *l, size_t i) { return where(is_nan(element(l, i)), NOT_A_NUMBER, 0); }
 
-/* log of the sum of e^(logit - peak), or NaN if the row holds one; 0 if the peak is infinite.
+/* log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an entry is.
  * The peak's own 1 stays out of the sum, since it would swallow the small terms that are the
  * whole of log_softmax's top entry. */
-INLINE vec log_of_total(const panel *p, const weighing *w) {
-    vec ties = sub(row_sum(p, one_at_peak, w, SIGNED_TERMS), 1), top = weight_of(w->peak, w);
-    vec others = row_sum(p, weight_below_peak, w, POSITIVE_TERMS);
-    vec rest = add(ties, divide(others, top));
-    mask infinite = beyond(w->peak, LARGEST);
-    if (RARELY(any(infinite))) rest = where(infinite, row_sum(p, nan_or_zero, w, SIGNED_TERMS), rest);
+OUT_OF_LINE vec log_of_total(const weighing *w) {
+    const panel *p = &w->logits;
+    vec peak = w->values[PEAK];
+    vec ties = sub(row_sum(p, one_at_peak, FINITE_TERMS, WITH_ALL(*w)), 1);
+    vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*w));
+    vec rest = add(ties, divide(others, weight_of(peak, w->values)));
+    mask infinite = beyond(peak, LARGEST);
+    if (RARELY(any(infinite))) rest = where(infinite, row_sum(p, nan_or_zero, FINITE_TERMS, NO_VALUES), rest);
     return log_one_plus(rest);
 }
 
+INLINE vec less_both_values(const line *l, size_t i) { return sub(less_row_value(l, i), l->values[1]); }
+
 static void log_softmax_row(const panel *p) {
-    weighing w = begin_weighing(p);
-    vec log_total = log_of_total(p, &w);
-    vec peak = where(beyond(w.peak, LARGEST), where(less(w.peak, 0), for_empty_rows(p), NOT_A_NUMBER), w.peak);
-    real *out = p->out;
-    FOR_EACH_VEC(i, p) store(out + i, sub(sub(load(w.logits + i), peak), log_total));
+    weighing w;
+    begin_weighing(&w, p);
+    vec peak = w.values[PEAK];
+    peak = where(beyond(peak, LARGEST), where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER), peak);
+    vec log_total = log_of_total(&w);
+    write_rows(&w.logits, p->out, less_both_values, WITH(&peak, &log_total));
 }
 
 static void logsumexp_row(const panel *p) {
-    weighing w = begin_weighing(p);
-    store(p->out, add(add(w.peak, w.offset), log_of_total(p, &w)));
+    weighing w;
+    begin_weighing(&w, p);
+    write_per_row(p, add(add(w.values[PEAK], w.offset), log_of_total(&w)));
 }
 
-/* y dy, but 0 for an entry that is masked out, whatever dy holds there. */
-INLINE vec weighted_dy(const panel *p, size_t i, const void *probabilities) {
-    vec y = load((const real *)probabilities + i);
-    return zero_where(equal(y, 0), mul(y, load(p->inputs[2] + i)));
+static void softmax_into_work(const panel *p) {
+    panel forward = *p;
+    forward.out = p->work;
+    softmax_row(&forward);
+}
+
+INLINE vec dy_at(const line *l, size_t i) { return load(l->inputs[DY] + i); }
+
+/* An entry that is masked out counts for nothing, whatever dy holds there. */
+INLINE vec weighted_dy(const line *l, size_t i) {
+    vec y = element(l, i);
+    return zero_where(equal(y, 0), mul(y, dy_at(l, i)));
+}
+
+INLINE vec softmax_dx(const line *l, size_t i) {
+    vec y = element(l, i), dx = mul(y, sub(dy_at(l, i), l->values[0]));
+    return zero_where(equal(y, 0), mul(dx, l->parameter));
 }
 
 /* scale y (dy - sum(y dy)) */
-OUT_OF_LINE void softmax_backward(const panel *shared, const real *probabilities) {
-    const panel p = *shared;
-    vec mean = row_sum(&p, weighted_dy, probabilities, SIGNED_TERMS);
-    FOR_EACH_VEC(i, &p) {
-        vec y = load(probabilities + i), dx = mul(y, sub(load(p.inputs[2] + i), mean));
-        store(p.out + i, zero_where(equal(y, 0), mul(dx, p.parameter)));
-    }
+static void softmax_from_output_row(const panel *p) {
+    vec mean = row_sum(p, weighted_dy, ANY_TERMS, NO_VALUES);
+    write_rows(p, p->out, softmax_dx, WITH(&mean));
 }
 
 static void softmax_grad_row(const panel *p) {
-    write_probabilities(p, p->work);
-    softmax_backward(p, p->work);
+    softmax_into_work(p);
+    panel backward = reading_work(*p);
+    softmax_from_output_row(&backward);
 }
-
-static void softmax_from_output_row(const panel *p) { softmax_backward(p, p->inputs[0]); }
 
 /* scale (dy - y sum(dy)), and 0 for an entry that is masked out. */
-INLINE void log_softmax_backward(const panel *p, size_t i, vec y, vec total, mask masked) {
-    vec dx = neg_mul_add(y, total, load(p->inputs[2] + i));
-    store(p->out + i, zero_where(masked, mul(dx, p->parameter)));
+INLINE vec log_softmax_dx(const line *l, size_t i, vec y) {
+    mask masked = equal(element(l, i), -INF);
+    if (l->inputs[MASK]) masked = either(masked, equal(load(l->inputs[MASK] + i), -INF));
+    return zero_where(masked, mul(neg_mul_add(y, l->values[0], dy_at(l, i)), l->parameter));
 }
 
-static void log_softmax_grad_row(const panel *shared) {
-    const panel p = *shared;
-    write_probabilities(shared, p.work);
-    vec total = sum_of(shared, p.inputs[2]);
-    FOR_EACH_VEC(i, &p) {
-        vec y = load(p.work + i);
-        mask masked = equal(load(p.inputs[0] + i), -INF);
-        if (p.inputs[1]) masked = either(masked, equal(load(p.inputs[1] + i), -INF));
-        log_softmax_backward(&p, i, y, total, masked);
-    }
+INLINE vec dx_from_work(const line *l, size_t i) { return log_softmax_dx(l, i, load(l->work + i)); }
+
+INLINE vec dx_from_log(const line *l, size_t i) {
+    vec log_y = element(l, i);
+    return log_softmax_dx(l, i, BY_RANGE(log_y, EXP_ORDINARY, exponential, log_y));
 }
 
-static void log_softmax_from_output_row(const panel *shared) {
-    const panel p = *shared;
-    vec total = sum_of(shared, p.inputs[2]);
-    FOR_EACH_VEC(i, &p) {
-        vec log_y = load(p.inputs[0] + i);
-        log_softmax_backward(&p, i, BY_RANGE(log_y, EXP_ORDINARY, exponential, log_y), total, equal(log_y, -INF));
-    }
+OUT_OF_LINE vec total_dy(const panel *p) { return row_sum(p, dy_at, ANY_TERMS, NO_VALUES); }
+
+static void log_softmax_grad_row(const panel *p) {
+    softmax_into_work(p);
+    vec total = total_dy(p);
+    write_rows(p, p->out, dx_from_work, WITH(&total));
+}
+
+static void log_softmax_from_output_row(const panel *p) {
+    vec total = total_dy(p);
+    write_rows(p, p->out, dx_from_log, WITH(&total));
 }

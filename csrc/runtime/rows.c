@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { OUT = FA_MAX_INPUTS, CACHE_LINE = 64 };
-/* Side by side, a panel needs enough rows to fill its lanes, and must not outgrow the cache. */
+/* Abreast, a panel needs enough rows to fill its lanes, and must not outgrow the cache. */
 enum { SHORT_ROW = 28, FEWEST_ABREAST = 8, LONGEST_ABREAST = 1 << 16 };
 
 typedef struct {
@@ -39,7 +39,7 @@ static size_t distance(ptrdiff_t stride) { return (size_t)(stride < 0 ? -stride 
 bool fa_rows(int op, double parameter, const fa_array *inputs, const fa_array *out) {
     const fa_kernels *kernels = fa_kernels_for(out->format);
     int last = out->ndim - 1;
-    size_t length = (size_t)inputs[0].shape[last], abreast = SIZE_MAX;
+    size_t length = (size_t)inputs[0].shape[last], neighbours = SIZE_MAX;
     row_job job;
     job.kernel = kernels->rows[op];
     job.batch = (fa_row_batch){.length = length, .out_length = (size_t)out->shape[last], .parameter = parameter};
@@ -49,25 +49,25 @@ bool fa_rows(int op, double parameter, const fa_array *inputs, const fa_array *o
         if (!array->data) continue;
         lay_out(&job.starts[k], array, last);
         *operand(&job.batch, k) = (fa_lines){NULL, array->strides[last], job.starts[k].strides[0], array->format};
-        abreast = fa_smaller(abreast, job.starts[k].shape[0]);
+        neighbours = fa_smaller(neighbours, job.starts[k].shape[0]);
     }
     size_t rows = job.starts[OUT].count;
     if (!rows || !length) return true;
 
     const fa_lines *x = &job.batch.inputs[0];
     bool columns = distance(x->across) < distance(x->along) && length <= LONGEST_ABREAST;
-    job.batch.side_by_side = abreast >= FEWEST_ABREAST && (columns || length <= SHORT_ROW);
+    job.batch.abreast = neighbours >= FEWEST_ABREAST && (columns || length <= SHORT_ROW);
 
     size_t size = fa_size_of(fa_computing_format(out->format));
     int threads = fa_threads_for(rows * length, (size_t)fa_row_info[op].cost * size / 4);
     threads = (int)fa_smaller((size_t)threads, rows);
     if (length > SIZE_MAX / (FA_MAX_THREADS * FA_MAX_OPERANDS * 16)) return false;
-    size_t reals = job.batch.side_by_side ? length * kernels->lanes : length + FA_MAX_LANES;
-    job.buffer_bytes = (reals * size / CACHE_LINE + 1) * CACHE_LINE;
+    size_t reals = job.batch.abreast ? length * kernels->lanes : length + FA_MAX_LANES;
+    job.buffer_bytes = (reals * size + FA_PANEL_BYTES) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
     char *memory = malloc((size_t)threads * FA_MAX_OPERANDS * job.buffer_bytes + CACHE_LINE);
     if (!memory) return false;
     job.scratch = memory + (-(intptr_t)memory & (CACHE_LINE - 1));
-    fa_parallel(run_rows, &job, rows, job.batch.side_by_side ? FA_MAX_LANES : 1, threads);
+    fa_parallel(run_rows, &job, rows, job.batch.abreast ? FA_MAX_LANES : 1, threads);
     free(memory);
     return true;
 }
