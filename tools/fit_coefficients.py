@@ -76,6 +76,14 @@ def fits(precision: int) -> Iterator[Fit]:
         {32: (5, 0), 64: (10, 0)},
     )
     yield Fit(
+        "EXP_BRIEF",
+        "(e^r - 1) / r",
+        lambda r: mp.expm1(r) / r,
+        lambda r: abs(r) * mp.exp(-r),
+        (-0.3467, 0.3467),
+        {32: (5, 0), 64: (11, 0)},
+    )
+    yield Fit(
         "TANH",
         "(1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4)",
         of_square(lambda x: (1 - unsaturated(mp.tanh(x)) / x) / x**2),
@@ -91,21 +99,21 @@ def fits(precision: int) -> Iterator[Fit]:
         (0, 2.25),
         {32: (4, 0), 64: (10, 0)},
     )
-    for name, end, terms in (
-        ("LOG", 0.0295, {32: (3, 0), 64: (7, 0)}),
-        ("LOG_UP_TO_2", 0.1112, {32: (4, 0), 64: (10, 0)}),
+    for name, interval, terms in (
+        ("LOG", (-0.293, 0.4143), {32: (3, 3), 64: (6, 6)}),
+        ("LOG_UP_TO_2", (0, 1), {32: (3, 2), 64: (6, 6)}),
     ):
         yield Fit(
             name,
-            "(2 atanh(s) / s - 2) / z, z = s^2",
-            of_square(lambda s: (2 * mp.atanh(s) / s - 2) / s**2),
-            lambda z: z / 2,
-            (0, end),
+            "(r - log1p r) / r^2",
+            lambda r: (r - mp.log1p(r)) / r**2,
+            lambda r: abs(r**2 / mp.log1p(r)),
+            interval,
             terms,
         )
     for name, meaning, function, terms in (
         ("SIN", "sin(r) / r", mp.sinc, {32: (3, 0), 64: (6, 0)}),
-        ("COS", "cos r", mp.cos, {32: (4, 0), 64: (7, 0)}),
+        ("COS", "cos r", mp.cos, {32: (3, 0), 64: (6, 0)}),
         ("COT", "r cot r", lambda r: r * mp.cot(r), {32: (4, 0), 64: (9, 0)}),
     ):
         yield near_one(name, meaning, function, 0.625, terms)
@@ -216,7 +224,8 @@ def constants(bits: int) -> Iterator[str]:
         ("LOG10_2", mp.log10(2), [bits] * 2),
         ("LOG10_E", 1 / mp.ln10, [bits]),
         ("SQRT_HALF", mp.sqrt(0.5), [bits]),
-        ("HALF_PI", mp.pi / 2, [bits] * 3),
+        ("HALF_PI", mp.pi / 2, [bits]),
+        ("QUARTER_TURN", mp.pi / 2, [bits] * 3),
         ("TWO_OVER_PI", 2 / mp.pi, [bits]),
         ("ERF_PEAK_SLOPE", 2 / mp.sqrt(mp.pi), [bits]),
         ("NORMAL_PEAK", 1 / mp.sqrt(2 * mp.pi), [bits]),
@@ -229,7 +238,8 @@ def constants(bits: int) -> Iterator[str]:
     ):
         rest = +value
         for suffix, width in zip(("", "_LOW", "_LOWEST"), widths, strict=False):
-            part = rounded(rest, width)
+            # Positive parts keep the sign of a zero that they are subtracted from.
+            part = mp.fadd(rest, 0, prec=width, rounding="d" if name == "QUARTER_TURN" else "n")
             rest -= part
             yield f"#define {name}{suffix} ({literal(part)})"
 

@@ -11,8 +11,9 @@
 #define LOG10_E (0x1.bcb7b2p-2)
 #define SQRT_HALF (0x1.6a09e6p-1)
 #define HALF_PI (0x1.921fb6p+0)
-#define HALF_PI_LOW (-0x1.777a5cp-25)
-#define HALF_PI_LOWEST (-0x1.ee59dap-50)
+#define QUARTER_TURN (0x1.921fb4p+0)
+#define QUARTER_TURN_LOW (0x1.4442dp-24)
+#define QUARTER_TURN_LOWEST (0x1.846988p-48)
 #define TWO_OVER_PI (0x1.45f306p-1)
 #define ERF_PEAK_SLOPE (0x1.20dd76p+0)
 #define NORMAL_PEAK (0x1.988454p-2)
@@ -30,6 +31,12 @@ static const real EXP_P[] = {
     0x1.12279ep-7, 0x1.6b7372p-10,
 };
 
+/* (e^r - 1) / r, on [-0.3467, 0.3467]: 1.23 u */
+static const real EXP_BRIEF_P[] = {
+    0x1.fffff6p-1, 0x1.fffdcep-2, 0x1.555a1ap-3,
+    0x1.5737c2p-5, 0x1.0fdcd4p-7,
+};
+
 /* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 100]: 0.42 u */
 static const real TANH_P[] = {
     0x1.555538p-4, 0x1.faea78p-11, 0x1.154bdap-24,
@@ -44,15 +51,21 @@ static const real TANH_SHRINK_P[] = {
     -0x1.3ef088p-17,
 };
 
-/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.0295]: 0.01 u */
+/* (r - log1p r) / r^2, on [-0.293, 0.4143]: 0.03 u */
 static const real LOG_P[] = {
-    0x1.55557ap-1, 0x1.995ec4p-2, 0x1.31e3bap-2,
+    0x1p-1, 0x1.0bb2cp-1, 0x1.b3677p-4,
+};
+static const real LOG_Q[] = {
+    0x1p+0, 0x1.b65d6ap+0, 0x1.b5569cp-1,
+    0x1.cff488p-4,
 };
 
-/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.1112]: 0.08 u */
+/* (r - log1p r) / r^2, on [0, 1]: 0.64 u */
 static const real LOG_UP_TO_2_P[] = {
-    0x1.5555p-1, 0x1.99d29ep-2, 0x1.1eb39ep-2,
-    0x1.1f05a6p-2,
+    0x1.ffff5ep-2, 0x1.1fa5fap-2, 0x1.3dc574p-9,
+};
+static const real LOG_UP_TO_2_Q[] = {
+    0x1p+0, 0x1.3a7782p+0, 0x1.4c2e96p-2,
 };
 
 /* (sin(r) / r - 1) / z, z = r^2, on [0, 0.625]: 0.07 u */
@@ -60,10 +73,9 @@ static const real SIN_P[] = {
     -0x1.555544p-3, 0x1.1106d4p-7, -0x1.992352p-13,
 };
 
-/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.00 u */
+/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.68 u */
 static const real COS_P[] = {
-    -0x1p-1, 0x1.55554ap-5, -0x1.6c0c1ep-10,
-    0x1.99e31cp-16,
+    -0x1.ffffbp-2, 0x1.553df4p-5, -0x1.643552p-10,
 };
 
 /* (r cot r - 1) / z, z = r^2, on [0, 0.625]: 0.10 u */
@@ -125,8 +137,9 @@ static const real NORMAL_Q[] = {
 #define LOG10_E (0x1.bcb7b1526e50ep-2)
 #define SQRT_HALF (0x1.6a09e667f3bcdp-1)
 #define HALF_PI (0x1.921fb54442d18p+0)
-#define HALF_PI_LOW (0x1.1a62633145c07p-54)
-#define HALF_PI_LOWEST (-0x1.f1976b7ed8fbcp-110)
+#define QUARTER_TURN (0x1.921fb54442d18p+0)
+#define QUARTER_TURN_LOW (0x1.1a62633145c06p-54)
+#define QUARTER_TURN_LOWEST (0x1.c1cd129024e08p-107)
 #define TWO_OVER_PI (0x1.45f306dc9c883p-1)
 #define ERF_PEAK_SLOPE (0x1.20dd750429b6dp+0)
 #define NORMAL_PEAK (0x1.9884533d43651p-2)
@@ -144,6 +157,14 @@ static const real EXP_P[] = {
     0x1.11111111177e3p-7, 0x1.6c16c17f30f99p-10, 0x1.a01a017d86bfp-13,
     0x1.a019a698bf039p-16, 0x1.71de747905da9p-19, 0x1.28a29a8458c27p-22,
     0x1.ae8b7dad10726p-26,
+};
+
+/* (e^r - 1) / r, on [-0.3467, 0.3467]: 0.03 u */
+static const real EXP_BRIEF_P[] = {
+    0x1p+0, 0x1.000000000000bp-1, 0x1.5555555555526p-3,
+    0x1.55555555502c8p-5, 0x1.111111111cb87p-7, 0x1.6c16c185210d1p-10,
+    0x1.a01a0165d70bcp-13, 0x1.a01997e464be4p-16, 0x1.71dea0d4d81e4p-19,
+    0x1.28af287b38a0bp-22, 0x1.ae508cae71506p-26,
 };
 
 /* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 400]: 0.02 u */
@@ -165,19 +186,26 @@ static const real TANH_SHRINK_P[] = {
     -0x1.c15c49013a42dp-44,
 };
 
-/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.0295]: 0.01 u */
+/* (r - log1p r) / r^2, on [-0.293, 0.4143]: 0.06 u */
 static const real LOG_P[] = {
-    0x1.5555555555593p-1, 0x1.999999997f97dp-2, 0x1.24924942359b3p-2,
-    0x1.c71c51cbc9dc2p-3, 0x1.74664ca06d3f4p-3, 0x1.39a03f16a76b6p-3,
-    0x1.2f15455a4fd47p-3,
+    0x1.ffffffffffffcp-2, 0x1.4836556c51cddp+0, 0x1.310dcd9fa402bp+0,
+    0x1.efcf88466ad8bp-2, 0x1.4b662c826fe3fp-4, 0x1.0234f13531419p-8,
+};
+static const real LOG_Q[] = {
+    0x1p+0, 0x1.9d8baac1a7235p+1, 0x1.02601fbb09b08p+2,
+    0x1.38e16a32b1d92p+1, 0x1.76b3c124bf9p-1, 0x1.8e24f049d683ep-4,
+    0x1.078298ae5e624p-8,
 };
 
-/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.1112]: 0.01 u */
+/* (r - log1p r) / r^2, on [0, 1]: 0.06 u */
 static const real LOG_UP_TO_2_P[] = {
-    0x1.5555555555534p-1, 0x1.99999999a09e9p-2, 0x1.24924920790dfp-2,
-    0x1.c71c742566559p-3, 0x1.745cb2d068a8ap-3, 0x1.3b1df3e9d03e5p-3,
-    0x1.10668cd69dc7dp-3, 0x1.efeb1cfa62c6ap-4, 0x1.5560a8b2725dp-4,
-    0x1.5cc1ed201d596p-3,
+    0x1.fffffffffffddp-2, 0x1.24b199659014bp+0, 0x1.d8ce6c87c5784p-1,
+    0x1.429f7976bb153p-2, 0x1.59ffb1bdd2df4p-5, 0x1.97efd00f876a3p-10,
+};
+static const real LOG_UP_TO_2_Q[] = {
+    0x1p+0, 0x1.7a06eebae535fp+1, 0x1.a86bd56b2cf41p+1,
+    0x1.c39450f4e30fbp+0, 0x1.cd6137851be84p-2, 0x1.921863c75cd43p-5,
+    0x1.9df83b8d0d93bp-10,
 };
 
 /* (sin(r) / r - 1) / z, z = r^2, on [0, 0.625]: 0.04 u */
@@ -186,11 +214,10 @@ static const real SIN_P[] = {
     0x1.71de352e5b665p-19, -0x1.ae5e2d45822e9p-26, 0x1.5d829219b00f5p-33,
 };
 
-/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.00 u */
+/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.60 u */
 static const real COS_P[] = {
-    -0x1p-1, 0x1.5555555555549p-5, -0x1.6c16c16c14c24p-10,
-    0x1.a01a019c32f9dp-16, -0x1.27e4f7b222a5cp-22, 0x1.1ee9b23ba9a58p-29,
-    -0x1.8f9195438eb1cp-37,
+    -0x1.fffffffffff8ep-2, 0x1.555555554e9f3p-5, -0x1.6c16c1639cd23p-10,
+    0x1.a019f7bbb13dfp-16, -0x1.27df1f7045c14p-22, 0x1.1b803e7c8c16bp-29,
 };
 
 /* (r cot r - 1) / z, z = r^2, on [0, 0.625]: 0.06 u */

@@ -51,14 +51,17 @@ INLINE exp_parts exp_split_pair(pair x, exp_rate k, bool wide) {
     return wide ? exp_cap(e) : e;
 }
 
-/* (e^(rate r) - 1 - rate r) / r^2 */
-INLINE vec exp_curvature(exp_parts e) {
-    real coefficients[TERMS(EXP_P)];
-    double power = e.rate;
+/* A polynomial in rate r, times rate^power. */
+INLINE vec horner_at_rate(exp_parts e, const real *table, int count, int power) {
+    real coefficients[16];
+    double factor = power == 1 ? e.rate : e.rate * e.rate;
     UNROLLED
-    for (int k = 0; k < TERMS(EXP_P); k++) coefficients[k] = (real)(EXP_P[k] * (power *= e.rate));
-    return horner(e.r, coefficients, TERMS(EXP_P));
+    for (int k = 0; k < count; k++, factor *= e.rate) coefficients[k] = (real)(table[k] * factor);
+    return horner(e.r, coefficients, count);
 }
+
+/* (e^(rate r) - 1 - rate r) / r^2 */
+INLINE vec exp_curvature(exp_parts e) { return horner_at_rate(e, EXP_P, TERMS(EXP_P), 2); }
 
 /* (e^(rate r) - 1) / r */
 INLINE vec exp_chord(exp_parts e) { return mul_add(exp_curvature(e), e.r, e.rate); }
@@ -74,6 +77,11 @@ INLINE vec apply_exponent(vec y, exp_parts e) {
 }
 
 INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e), e); }
+
+/* In float32, one term shorter and one ULP worse: for the hottest ops that can afford it. */
+INLINE vec brief_capped_exp(exp_parts e) {
+    return apply_exponent(mul_add(horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1), e.r, 1), e);
+}
 
 /* For a rate of 1. A zero comes back positive. */
 INLINE vec capped_expm1(exp_parts e) {
@@ -106,5 +114,5 @@ INLINE vec scaled_exp(vec t, double factor, bool wide) {
 /* factor (e^t - 1). No negative t is wide: from -40 down, the difference rounds to -1. */
 INLINE vec scaled_expm1(vec t, double factor, bool wide) {
     exp_parts e = exp_split(at_least(t, -40), 1, wide);
-    return uncap(mul(capped_expm1(e), factor), e);
+    return uncap(times(capped_expm1(e), factor), e);
 }

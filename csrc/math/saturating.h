@@ -5,7 +5,7 @@
 #pragma once
 #include "basics.h"
 
-INLINE vec saturate(vec t) { return divide(t, mul_add(mul(t, 0.25), t, 1)); }
+INLINE vec saturate(vec t) { return divide(mul(t, 4), mul_add(t, t, 4)); }
 
 /* T = 2 tanh(x / 2). */
 INLINE vec hyperbolic_tangent(vec x) {

@@ -42,60 +42,61 @@ static inline int quarter_turns(double size, double *high, double *low) {
     return (int)n;
 }
 
-/* Replaces the lanes of `parts` where a is finite but too large for the short reduction. */
-OUT_OF_LINE void reduce_huge_angles(const real *a, angle *parts) {
+/* Replaces the lanes of `parts` where x is finite but too large for the short reduction. */
+OUT_OF_LINE void reduce_huge_angles(const real *x, angle *parts) {
     real high[LANES] = {0}, low[LANES] = {0}, n[LANES] = {0};
     for (int lane = 0; lane < LANES; lane++) {
-        double upper, lower;
-        if (!(a[lane] > TRIG_ORDINARY && a[lane] <= LARGEST)) continue;
-        n[lane] = (real)quarter_turns(a[lane], &upper, &lower);
-        high[lane] = (real)upper;
-        low[lane] = (real)(upper - high[lane] + lower);
+        double sign = x[lane] < 0 ? -1 : 1, size = sign * x[lane], upper, lower;
+        if (!(size > TRIG_ORDINARY && size <= LARGEST)) continue;
+        n[lane] = (real)(sign * quarter_turns(size, &upper, &lower));
+        high[lane] = (real)(sign * upper);
+        low[lane] = (real)(sign * upper - high[lane] + sign * lower);
     }
-    vec rest = mul_add(load(high), HALF_PI_LOW, mul(load(low), HALF_PI));
+    vec rest = mul_add(load(high), QUARTER_TURN_LOW, mul(load(low), QUARTER_TURN));
     mask unchanged = equal(load(high), 0);
-    parts->r = where(unchanged, parts->r, mul_add(load(high), HALF_PI, rest));
+    parts->r = where(unchanged, parts->r, mul_add(load(high), QUARTER_TURN, rest));
     parts->tagged = where(unchanged, parts->tagged, add(load(n), ROUNDER));
 }
 
-/* For a >= 0. An infinity gives a NaN r. */
-INLINE angle reduce_angle(vec a) {
-    vec tagged = mul_add(a, TWO_OVER_PI, ROUNDER), n = sub(tagged, ROUNDER);
-    vec r = neg_mul_add(n, HALF_PI_LOW, neg_mul_add(n, HALF_PI, a));
-    r = neg_mul_add(n, HALF_PI_LOWEST, r);
-    if (RARELY(any(greater(a, TRIG_ORDINARY)))) {
+/* An infinity gives a NaN r. */
+INLINE angle reduce_angle(vec x, bool wide) {
+    vec tagged = mul_add(x, TWO_OVER_PI, ROUNDER), n = sub(tagged, ROUNDER);
+    vec r = neg_mul_add(n, QUARTER_TURN_LOW, neg_mul_add(n, QUARTER_TURN, x));
+    angle parts = {neg_mul_add(n, QUARTER_TURN_LOWEST, r), tagged};
+    if (wide && any(greater(magnitude(x), TRIG_ORDINARY))) {
         real lanes[LANES];
-        angle parts = {r, tagged};
-        store(lanes, a);
-        reduce_huge_angles(lanes, &parts);
-        r = parts.r, tagged = parts.tagged;
+        angle replaced = parts;
+        store(lanes, x);
+        reduce_huge_angles(lanes, &replaced);
+        return replaced;
     }
-    return (angle){r, tagged};
+    return parts;
 }
 
-INLINE mask is_odd(vec tagged) { return bits_greater(and_bits(tagged, splat_bits(1)), 0); }
+/* Bit k of n, moved to where the sign is. */
+INLINE vec bit_as_sign(vec tagged, int k) { return shift_left(tagged, FA_BITS - 1 - k); }
 
 /* sin(r + n pi/2) */
-INLINE vec sine_of(angle x) {
-    vec z = mul(x.r, x.r);
-    vec sine = mul_add(polynomial(z, SIN), mul(z, x.r), x.r);
-    vec cosine = mul_add(polynomial(z, COS), z, 1);
-    vec half_turn = sign_bit(shift_left(x.tagged, FA_BITS - 2));
-    return xor_bits(where(is_odd(x.tagged), cosine, sine), half_turn);
+INLINE vec sine_of(vec r, vec tagged) {
+    vec z = mul(r, r);
+    vec sine = mul(mul_add(polynomial(z, SIN), z, 1), r), cosine = mul_add(polynomial(z, COS), z, 1);
+    return xor_bits(where_sign(bit_as_sign(tagged, 0), cosine, sine), sign_bit(bit_as_sign(tagged, 1)));
 }
 
-INLINE vec sine(vec x) { return xor_bits(sine_of(reduce_angle(magnitude(x))), sign_bit(x)); }
+INLINE vec sine(vec x, bool wide) {
+    angle parts = reduce_angle(x, wide);
+    return sine_of(parts.r, parts.tagged);
+}
 
-INLINE vec cosine(vec x) {
-    angle parts = reduce_angle(magnitude(x));
-    return sine_of((angle){parts.r, add_bits(parts.tagged, splat_bits(1))});
+INLINE vec cosine(vec x, bool wide) {
+    angle parts = reduce_angle(x, wide);
+    return sine_of(parts.r, add_bits(parts.tagged, splat_bits(1)));
 }
 
 /* With q = r cot r, the tangent is r / q, or -q / r a quarter turn on. */
-INLINE vec tangent(vec x) {
-    angle parts = reduce_angle(magnitude(x));
+INLINE vec tangent(vec x, bool wide) {
+    angle parts = reduce_angle(x, wide);
     vec r = parts.r, z = mul(r, r), q = mul_add(polynomial(z, COT), z, 1);
-    mask odd = is_odd(parts.tagged);
-    vec sign = xor_bits(sign_bit(x), shift_left(parts.tagged, FA_BITS - 1));
-    return xor_bits(divide(where(odd, q, r), where(odd, r, q)), sign);
+    vec odd = bit_as_sign(parts.tagged, 0);
+    return xor_bits(divide(where_sign(odd, q, r), where_sign(odd, r, q)), odd);
 }

@@ -5,12 +5,12 @@
 #include "formula.h"
 
 /* @exp@ */
-FORWARD_BY_RANGE(exp, x, EXP_ORDINARY) { return exponential(x, wide); }
+FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, wide); }
 BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
 /* @expm1@ */
-FORWARD_BY_RANGE(expm1, x, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, wide)); }
+FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, wide)); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }
 
 /* The slope is `right` for x > 0, and left e^x elsewhere. */

@@ -10,15 +10,15 @@
 /* The same, knowing only the op's result y. */
 #define FROM_OUTPUT(name) INLINE vec name##_from_output_formula(vec dy, vec y, const double *p)
 
-/* The same, for a formula that has a quick path while `argument` stays within `limit`. Its body
+/* The same, for a formula that has a quick path while x stays within `limit`. Its body
  * is compiled twice, with `wide` false and true, and must give ordinary lanes the same bits. */
-#define FORWARD_BY_RANGE(name, argument, limit)                                                    \
+#define FORWARD_BY_RANGE(name, limit)                                                    \
     INLINE vec name##_on_path(vec x, const double *p, bool wide);                                  \
-    FORWARD(name) { return BY_RANGE(argument, limit, name##_on_path, x, p); }                      \
+    FORWARD(name) { return BY_RANGE(x, limit, name##_on_path, x, p); }                      \
     INLINE vec name##_on_path(vec x, const double *p, bool wide)
-#define BACKWARD_BY_RANGE(name, argument, limit)                                                   \
+#define BACKWARD_BY_RANGE(name, limit)                                                   \
     INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide);                     \
-    BACKWARD(name) { return BY_RANGE(argument, limit, name##_grad_on_path, dy, x, p); }            \
+    BACKWARD(name) { return BY_RANGE(x, limit, name##_grad_on_path, dy, x, p); }            \
     INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide)
 
 /* For a gradient that does not otherwise depend on x. */

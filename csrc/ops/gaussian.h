@@ -48,21 +48,21 @@ INLINE vec gelu_tanh_slope(vec x, bool wide) {
 
 /* The parameter is 1 for the tanh form. */
 FORWARD(gelu) {
-    return p[0] != 0 ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact, x);
+    return (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact, x);
 }
 BACKWARD(gelu) {
-    return mul(dy, p[0] != 0 ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh_slope, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
+    return mul(dy, (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh_slope, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
 }
 
 /* @erf@ */
 FORWARD(erf) { return error_function(x); }
-BACKWARD_BY_RANGE(erf, x, ERFC_ORDINARY) {
+BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, wide), 1, wide);
     return mul(dy, uncap(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
 }
 
 /* The tail at |x|, mirrored for x < 0. @erfc@ */
-FORWARD_BY_RANGE(erfc, x, ERFC_ORDINARY) {
+FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     vec a = size_up_to(x, ERFC_LIMIT, wide), divisor = erfc_divisor(a);
     exp_parts e = gaussian_split(a, 1, wide);
     vec tail = uncap(divide(capped_exp(e), divisor), e);

@@ -6,7 +6,7 @@
 
 /* factor / (1 + e^t) */
 INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
-    return uncap_quotient(divide(factor, add(capped_exp(t), 1)), t);
+    return uncap_quotient(divide(factor, add(brief_capped_exp(t), 1)), t);
 }
 
 INLINE vec logistic(vec x, int sign, bool wide) { return over_one_plus_exp(splat(1), exp_split(x, -sign, wide)); }
@@ -30,56 +30,56 @@ INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
 }
 
 /* 1 / (1 + e^-x). @sigmoid@ */
-FORWARD_BY_RANGE(sigmoid, x, EXP_ORDINARY) { return logistic(x, 1, wide); }
-BACKWARD_BY_RANGE(sigmoid, x, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, wide)); }
+FORWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return logistic(x, 1, wide); }
+BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, wide)); }
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
 /* x / (1 + e^-x). @silu@ */
-FORWARD_BY_RANGE(silu, x, EXP_ORDINARY) { return over_one_plus_exp(x, exp_split(x, -1, wide)); }
-BACKWARD_BY_RANGE(silu, x, EXP_ORDINARY) {
+FORWARD_BY_RANGE(silu, EXP_ORDINARY) { return over_one_plus_exp(x, exp_split(x, -1, wide)); }
+BACKWARD_BY_RANGE(silu, EXP_ORDINARY) {
     if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, wide), x));
 }
 
-FORWARD_BY_RANGE(swish, scaled(x, p[0]), EXP_ORDINARY) {
-    return over_one_plus_exp(x, exp_split(scaled(x, p[0]), -1, wide));
+FORWARD_BY_RANGE(swish, EXP_ORDINARY / p[0]) {
+    return over_one_plus_exp(x, exp_split(wide ? scaled(x, p[0]) : times(x, p[0]), -1, wide));
 }
 BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 
 /* factor log(1 + e^-|t|): what softplus adds to a rectifier. */
 INLINE vec softplus_bump(vec t, double factor, bool wide) {
     exp_parts e = exp_split(magnitude(t), -1, wide);
-    return uncap(mul(log1p_up_to_one(capped_exp(e)), factor), e);
+    return uncap(times(log1p_up_to_one(brief_capped_exp(e)), factor), e);
 }
 
 /* max(x, 0) + log1p(e^-|x|). @softplus@ */
-FORWARD_BY_RANGE(softplus, mul(x, p[0]), EXP_ORDINARY) {
+FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
-    vec t = mul(x, beta);
+    vec t = times(x, beta);
     vec y = add(softplus_bump(t, 1 / beta, wide), zero_where(less(t, 0), x));
     return RARELY(threshold <= LARGEST) ? where(greater(t, threshold), x, y) : y;
 }
-BACKWARD_BY_RANGE(softplus, mul(x, p[0]), EXP_ORDINARY) {
+BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
-    vec t = mul(x, beta);
+    vec t = times(x, beta);
     return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, wide)));
 }
 
 /* min(x, 0) - log1p(e^-|x|). @log_sigmoid@ */
-FORWARD_BY_RANGE(log_sigmoid, x, EXP_ORDINARY) { return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0))); }
-BACKWARD_BY_RANGE(log_sigmoid, x, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
+FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0))); }
+BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
 
 /* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form
  * no product of two rounded values carries the tail. @mish@ */
 INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
-FORWARD_BY_RANGE(mish, x, EXP_ORDINARY) {
+FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
     exp_parts parts = exp_split(x, -1, wide);
-    vec e = capped_exp(parts);
+    vec e = brief_capped_exp(parts);
     return uncap_quotient(divide(x, add(e, mul_add(mish_q(e), 0.5, 0.5))), parts);
 }
 /* With d that denominator, the derivative is (1 + x w) / d, where w = e (1 - q^2) / d. On the
  * left w nears 1, and 1 + x is taken apart from the small 1 - w. */
-BACKWARD_BY_RANGE(mish, x, EXP_ORDINARY) {
+BACKWARD_BY_RANGE(mish, EXP_ORDINARY) {
     if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     exp_parts parts = exp_split(x, -1, wide);
     vec e = capped_exp(parts), q = mish_q(e), g = mul_add(q, 0.5, 0.5), d = add(e, g);

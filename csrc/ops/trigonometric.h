@@ -4,17 +4,18 @@
 #include "formula.h"
 
 /* @sin@ */
-FORWARD(sin) { return sine(x); }
-BACKWARD(sin) { return mul(dy, cosine(x)); }
+FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, wide); }
 
 /* @cos@ */
-FORWARD(cos) { return cosine(x); }
-BACKWARD(cos) { return mul(dy, negate(sine(x))); }
+FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, wide); }
+
+BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
+BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
 /* @tan@ */
-FORWARD(tan) { return tangent(x); }
+FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, wide); }
 BACKWARD(tan) {
-    vec t = tangent(x);
+    vec t = tan_formula(x, p);
     return mul(dy, mul_add(t, t, 1));
 }
 

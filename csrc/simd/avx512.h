@@ -36,6 +36,9 @@ INLINE reg_mask reg_either(reg_mask a, reg_mask b) {
 }
 INLINE bool reg_any(reg_mask m) { return m != 0; }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(mask_blend)(m, b, a); }
+INLINE reg reg_where_sign(reg x, reg a, reg b) {
+    return reg_where(BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)(to_ints(x)), a, b);
+}
 INLINE reg reg_zero_where(reg_mask m, reg x) { return reg_where(m, FLOATS(setzero)(), x); }
 INLINE real reg_sum(reg x) {
     return sum_of_256_bits(BY_PRECISION(_mm256_add_ps, _mm256_add_pd)(HALF(x, 0), HALF(x, 1)));

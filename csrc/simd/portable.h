@@ -71,6 +71,7 @@ INLINE bool reg_any(reg_mask m) {
     return (words[0] | words[1]) != 0;
 }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return VALUE((m & BITS(a)) | (~m & BITS(b))); }
+INLINE reg reg_where_sign(reg x, reg a, reg b) { return reg_where(-(BITS(x) >> (FA_BITS - 1)), a, b); }
 INLINE reg reg_zero_where(reg_mask m, reg x) { return VALUE(~m & BITS(x)); }
 INLINE reg_mask reg_load_is_false(const uint8_t *from) {
     reg_view flags;

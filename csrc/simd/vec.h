@@ -106,6 +106,9 @@ INLINE bool any(mask m) { return reg_any(FOLD_REGS(reg_either, m)); }
 INLINE vec vec_where(mask m, vec a, vec b)
     RETURN_EACH(vec, reg_where(m.regs[i], a.regs[i], b.regs[i]))
 INLINE vec vec_zero_where(mask m, vec x) RETURN_EACH(vec, reg_zero_where(m.regs[i], x.regs[i]))
+/* a where the first argument's sign bit is set, else b. */
+TERNARY(where_sign)
+#define where_sign(x, a, b) vec_where_sign(x, VEC(a), VEC(b))
 #define where(m, a, b) vec_where(m, VEC(a), VEC(b))
 #define zero_where(m, x) vec_zero_where(m, VEC(x))
 
@@ -125,7 +128,8 @@ INLINE bool may_exceed(vec x, double limit) {
     reg squares = reg_mul(x.regs[0], x.regs[0]);
     UNROLLED
     for (int i = 1; i < REGS; i++) squares = reg_loose_mul_add(x.regs[i], x.regs[i], squares);
-    return reg_any(reg_not_below(squares, reg_splat((real)(limit * limit))));
+    real most = (real)(limit * limit);
+    return reg_any(reg_not_below(squares, reg_splat(most < SMALLEST_NORMAL ? 0 : most)));
 }
 
 /* Asks for the cache lines of a vec `offset` bytes past `base`. Any address is harmless. */
