@@ -60,8 +60,12 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "sigmoid": lambda x, out: np.divide(1, one_plus_exp_minus(x, out), out=out),
     "silu": lambda x, out: np.divide(x, one_plus_exp_minus(x, out), out=out),
     "gelu": lambda x, out: np.multiply(x, scipy.special.ndtr(x), out=out),
-    "gelu_tanh": lambda x, out: np.multiply(0.5 * x, 1 + np.tanh(x * (0.7978845608028654 + 0.035677408136300125 * x * x)), out=out),
-    "elu": lambda x, out: np.add(np.expm1(np.minimum(x, 0, out=out), out=out), np.maximum(x, 0), out=out),
+    "gelu_tanh": lambda x, out: np.multiply(
+        0.5 * x, 1 + np.tanh(x * (0.7978845608028654 + 0.035677408136300125 * x * x)), out=out
+    ),
+    "elu": lambda x, out: np.add(
+        np.expm1(np.minimum(x, 0, out=out), out=out), np.maximum(x, 0), out=out
+    ),
     "softplus": numpy_softplus,
     "mish": lambda x, out: np.multiply(x, np.tanh(numpy_softplus(x, out), out=out), out=out),
     "erf": lambda x, out: scipy.special.erf(x, out=out, casting="unsafe"),
@@ -117,7 +121,10 @@ ONNX: dict[str, list[tuple[str, list[str], dict[str, Any]]]] = {
 def with_onnxruntime(op: str, x: Any, out: Any) -> Run | None:
     steps = ONNX.get(op, [(op.title().replace("_", ""), ["x"], {})])
     outputs = ["t", "y"][-len(steps) :]
-    nodes = [helper.make_node(kind, ins, [to], **attrs) for (kind, ins, attrs), to in zip(steps, outputs, strict=True)]
+    nodes = [
+        helper.make_node(kind, ins, [to], **attrs)
+        for (kind, ins, attrs), to in zip(steps, outputs, strict=True)
+    ]
     element = helper.np_dtype_to_tensor_dtype(x.dtype)
     ends = [[helper.make_tensor_value_info(name, element, x.shape)] for name in "xy"]
     constants = [onnx.numpy_helper.from_array(np.array(n, x.dtype), str(n)) for n in (0, 1, 6)]
@@ -179,13 +186,18 @@ OPENVINO: dict[str, Callable[..., Any]] = {
 def with_openvino(op: str, x: Any, out: Any) -> Run | None:
     if x.dtype == np.float64:  # it would compute in float32
         return None
-    element = getattr(openvino.Type, {"float32": "f32", "float16": "f16", "bfloat16": "bf16"}[x.dtype.name])
+    element = getattr(
+        openvino.Type, {"float32": "f32", "float16": "f16", "bfloat16": "bf16"}[x.dtype.name]
+    )
     parameter = opset13.parameter(x.shape, element)
     result = (OPENVINO.get(op) or getattr(opset13, op))(opset13.convert(parameter, "f32"))
     model = openvino.Model([opset13.convert(result, element)], [parameter])
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
-    shared_x, shared_out = (openvino.Tensor(a.view(f"f{a.itemsize}"), openvino.Shape(x.shape), element) for a in (x, out))
+    shared_x, shared_out = (
+        openvino.Tensor(a.view(f"f{a.itemsize}"), openvino.Shape(x.shape), element)
+        for a in (x, out)
+    )
     request.set_input_tensor(shared_x)
     request.set_output_tensor(shared_out)
     return lambda: (request.infer(share_outputs=True), out)[1]

@@ -285,9 +285,17 @@ DEFAULTS = [
     Case("square", lambda m, x: x * x, lambda m, x: 2 * x, 0.5),
     Case("sqrt", lambda m, x: m.sqrt(x), lambda m, x: 0.5 / m.sqrt(x), 0.5, domain=(0, np.inf)),
     Case("reciprocal", lambda m, x: 1 / x, lambda m, x: -1 / (x * x), 0.5),
-    Case("rsqrt", lambda m, x: 1 / m.sqrt(x), lambda m, x: -0.5 / m.sqrt(x) / x, 2, domain=(0, np.inf)),
+    Case(
+        "rsqrt",
+        lambda m, x: 1 / m.sqrt(x),
+        lambda m, x: -0.5 / m.sqrt(x) / x,
+        2,
+        domain=(0, np.inf),
+    ),
     Case("exp", lambda m, x: m.exp(x), lambda m, x: m.exp(x), 2, limits=(0, np.inf)),
-    Case("expm1", lambda m, x: m.expm1(x), lambda m, x: m.exp(x), switches=(40,), limits=(-1, np.inf)),
+    Case(
+        "expm1", lambda m, x: m.expm1(x), lambda m, x: m.exp(x), switches=(40,), limits=(-1, np.inf)
+    ),
     logarithm("log", None),
     Case(
         "log1p",
@@ -313,8 +321,20 @@ DEFAULTS = [
     arcsine("acos", -1),
     Case("atan", lambda m, x: m.atan(x), lambda m, x: 1 / (1 + x * x)),
     Case("sinh", lambda m, x: m.sinh(x), lambda m, x: m.cosh(x), switches=(89.41, 710.47)),
-    Case("cosh", lambda m, x: m.cosh(x), lambda m, x: m.sinh(x), switches=(89.41, 710.47), limits=(1, np.inf)),
-    Case("tanh", lambda m, x: m.tanh(x), lambda m, x: 4 * bell(m, 2 * x), switches=(20,), limits=(-1, 1)),
+    Case(
+        "cosh",
+        lambda m, x: m.cosh(x),
+        lambda m, x: m.sinh(x),
+        switches=(89.41, 710.47),
+        limits=(1, np.inf),
+    ),
+    Case(
+        "tanh",
+        lambda m, x: m.tanh(x),
+        lambda m, x: 4 * bell(m, 2 * x),
+        switches=(20,),
+        limits=(-1, 1),
+    ),
 ]
 BY_NAME = {str(case): case for case in DEFAULTS}
 
@@ -410,7 +430,9 @@ def ulp_errors(got, exact, at_least=0.0):
             clip = np.frompyfunc(lambda v: max(-beyond, min(mp.mpf(v), beyond)), 1, 1)
             gaps, exact = clip(got) - clip(exact), exact.astype(np.float64)
             unit = unit_in_last_place(np.maximum(abs(exact), at_least), dtype)
-            errors = np.where(np.isnan(got) | np.isnan(exact), np.nan, abs(gaps / unit).astype(np.float64))
+            errors = np.where(
+                np.isnan(got) | np.isnan(exact), np.nan, abs(gaps / unit).astype(np.float64)
+            )
         else:
             beyond = np.ldexp(1.0, ml_dtypes.finfo(dtype).maxexp)
             got, exact = np.clip(got, -beyond, beyond), np.clip(exact, -beyond, beyond)

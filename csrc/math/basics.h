@@ -17,7 +17,9 @@ INLINE vec product_or_zero(vec x, vec factor) {
 }
 
 /* For a parameter that is usually 1. The test is predicted, so it shortens the chain. */
-INLINE vec times(vec x, double factor) { return RARELY(bits_of((real)factor) != bits_of(1)) ? mul(x, factor) : x; }
+INLINE vec times(vec x, double factor) {
+    return RARELY(bits_of((real)factor) != bits_of(1)) ? mul(x, factor) : x;
+}
 
 INLINE vec scaled(vec x, double factor) {
     return mul(RARELY((real)factor == 0) ? clamp(x, -1, 1) : x, factor);

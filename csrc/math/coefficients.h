@@ -31,10 +31,10 @@ static const real EXP_P[] = {
     0x1.12279ep-7, 0x1.6b7372p-10,
 };
 
-/* (e^r - 1) / r, on [-0.3467, 0.3467]: 1.23 u */
+/* (e^r - 1) / r, on [-0.3467, 0.3467]: 1.54 u */
 static const real EXP_BRIEF_P[] = {
-    0x1.fffff6p-1, 0x1.fffdcep-2, 0x1.555a1ap-3,
-    0x1.5737c2p-5, 0x1.0fdcd4p-7,
+    0x1.fffff6p-1, 0x1.fffdc4p-2, 0x1.555a7cp-3,
+    0x1.573acep-5, 0x1.0fa25ep-7,
 };
 
 /* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 100]: 0.42 u */
@@ -159,12 +159,12 @@ static const real EXP_P[] = {
     0x1.ae8b7dad10726p-26,
 };
 
-/* (e^r - 1) / r, on [-0.3467, 0.3467]: 0.03 u */
+/* (e^r - 1) / r, on [-0.3467, 0.3467]: 0.04 u */
 static const real EXP_BRIEF_P[] = {
-    0x1p+0, 0x1.000000000000bp-1, 0x1.5555555555526p-3,
-    0x1.55555555502c8p-5, 0x1.111111111cb87p-7, 0x1.6c16c185210d1p-10,
-    0x1.a01a0165d70bcp-13, 0x1.a01997e464be4p-16, 0x1.71dea0d4d81e4p-19,
-    0x1.28af287b38a0bp-22, 0x1.ae508cae71506p-26,
+    0x1p+0, 0x1.000000000000bp-1, 0x1.5555555555515p-3,
+    0x1.555555555028dp-5, 0x1.11111111213dcp-7, 0x1.6c16c1853272cp-10,
+    0x1.a01a014c68518p-13, 0x1.a01997b0d7ce6p-16, 0x1.71dedb1a3bf0bp-19,
+    0x1.28af592f8f6d3p-22, 0x1.adf2a80d103cap-26,
 };
 
 /* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 400]: 0.02 u */

@@ -16,7 +16,8 @@ typedef struct {
     double rate, step, step_low; /* the step is ln(2) / rate */
 } exp_rate;
 
-#define RATE(power_of_two) ((exp_rate){power_of_two, LN2 / (power_of_two), LN2_LOW / (power_of_two)})
+#define RATE(power_of_two)                                                                         \
+    ((exp_rate){power_of_two, LN2 / (power_of_two), LN2_LOW / (power_of_two)})
 
 typedef struct {
     vec r; /* in units of x */
@@ -80,7 +81,8 @@ INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e), e);
 
 /* In float32, one term shorter and one ULP worse: for the hottest ops that can afford it. */
 INLINE vec brief_capped_exp(exp_parts e) {
-    return apply_exponent(mul_add(horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1), e.r, 1), e);
+    return apply_exponent(mul_add(horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1), e.r, 1),
+                          e);
 }
 
 /* For a rate of 1. A zero comes back positive. */

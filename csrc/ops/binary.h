@@ -10,9 +10,7 @@ BINARY_OP(multiply) { return mul(x, y); }
 BINARY_OP(divide) { return divide(x, y); }
 
 /* Equal values differ at most in a zero's sign, which the bitwise op settles. */
-BINARY_OP(maximum) {
-    return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y)));
-}
+BINARY_OP(maximum) { return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y))); }
 BINARY_OP(minimum) { return where(equal(x, y), or_bits(x, y), nan_where_nan(y, at_most(x, y))); }
 
 /* -dz x / y^2, without squaring y. */

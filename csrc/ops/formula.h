@@ -12,13 +12,13 @@
 
 /* The same, for a formula that has a quick path while x stays within `limit`. Its body
  * is compiled twice, with `wide` false and true, and must give ordinary lanes the same bits. */
-#define FORWARD_BY_RANGE(name, limit)                                                    \
+#define FORWARD_BY_RANGE(name, limit)                                                              \
     INLINE vec name##_on_path(vec x, const double *p, bool wide);                                  \
-    FORWARD(name) { return BY_RANGE(x, limit, name##_on_path, x, p); }                      \
+    FORWARD(name) { return BY_RANGE(x, limit, name##_on_path, x, p); }                             \
     INLINE vec name##_on_path(vec x, const double *p, bool wide)
-#define BACKWARD_BY_RANGE(name, limit)                                                   \
+#define BACKWARD_BY_RANGE(name, limit)                                                             \
     INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide);                     \
-    BACKWARD(name) { return BY_RANGE(x, limit, name##_grad_on_path, dy, x, p); }            \
+    BACKWARD(name) { return BY_RANGE(x, limit, name##_grad_on_path, dy, x, p); }                   \
     INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide)
 
 /* For a gradient that does not otherwise depend on x. */

@@ -37,7 +37,8 @@ INLINE exp_parts gelu_tanh_split(vec x, bool wide) {
 
 /* x / (1 + e^-t). @gelu_tanh@ */
 INLINE vec gelu_tanh(vec x, bool wide) {
-    return over_one_plus_exp(x, gelu_tanh_split(wide ? clamp(x, -GELU_TANH_LIMIT, GELU_TANH_LIMIT) : x, wide));
+    return over_one_plus_exp(
+        x, gelu_tanh_split(wide ? clamp(x, -GELU_TANH_LIMIT, GELU_TANH_LIMIT) : x, wide));
 }
 
 INLINE vec gelu_tanh_slope(vec x, bool wide) {
@@ -48,10 +49,12 @@ INLINE vec gelu_tanh_slope(vec x, bool wide) {
 
 /* The parameter is 1 for the tanh form. */
 FORWARD(gelu) {
-    return (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact, x);
+    return (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh, x)
+                     : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact, x);
 }
 BACKWARD(gelu) {
-    return mul(dy, (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh_slope, x) : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
+    return mul(dy, (int)p[0] ? BY_RANGE(x, GELU_TANH_ORDINARY, gelu_tanh_slope, x)
+                             : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
 }
 
 /* @erf@ */

@@ -9,7 +9,9 @@ INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
     return uncap_quotient(divide(factor, add(brief_capped_exp(t), 1)), t);
 }
 
-INLINE vec logistic(vec x, int sign, bool wide) { return over_one_plus_exp(splat(1), exp_split(x, -sign, wide)); }
+INLINE vec logistic(vec x, int sign, bool wide) {
+    return over_one_plus_exp(splat(1), exp_split(x, -sign, wide));
+}
 
 INLINE vec one_plus_squared(vec e) { return mul_add(e, add(e, 2), 1); }
 
@@ -66,7 +68,9 @@ BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
 }
 
 /* min(x, 0) - log1p(e^-|x|). @log_sigmoid@ */
-FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0))); }
+FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
+    return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0)));
+}
 BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
 
 /* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form

@@ -57,7 +57,9 @@ INLINE vec hard_sigmoid_line(vec x, double slope, double offset) {
     return mul(add(x, shift), slope);
 }
 FORWARD(hard_sigmoid) { return clamp_between(hard_sigmoid_line(x, p[0], p[1]), 0, 1); }
-FROM_OUTPUT(hard_sigmoid) { return clamp_gradient((real)p[0] == 0 ? splat(0) : mul(dy, p[0]), y, 0, 1); }
+FROM_OUTPUT(hard_sigmoid) {
+    return clamp_gradient((real)p[0] == 0 ? splat(0) : mul(dy, p[0]), y, 0, 1);
+}
 BACKWARD(hard_sigmoid) {
     return hard_sigmoid_from_output_formula(dy, hard_sigmoid_line(x, p[0], p[1]), p);
 }

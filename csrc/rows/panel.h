@@ -67,9 +67,11 @@ INLINE line line_of(const panel *p, size_t index, const row_values *rows, bool a
 typedef vec term_function(const line *l, size_t i);
 
 /* Passes are compiled for each orientation, since spread values then share one register. */
-#define IN_ORIENTATION(p, pass, ...) ((p)->abreast ? pass(p, __VA_ARGS__, true) : pass(p, __VA_ARGS__, false))
+#define IN_ORIENTATION(p, pass, ...)                                                               \
+    ((p)->abreast ? pass(p, __VA_ARGS__, true) : pass(p, __VA_ARGS__, false))
 
-INLINE void write_lines(const panel *p, lines to, term_function *term, const row_values *rows, bool abreast) {
+INLINE void write_lines(const panel *p, lines to, term_function *term, const row_values *rows,
+                        bool abreast) {
     for (size_t index = 0, end = p->end; index < p->count; index++) {
         line l = line_of(p, index, rows, abreast);
         real *results = line_start(to, index);
@@ -85,7 +87,8 @@ INLINE void write_rows(const panel *p, lines to, term_function *term, row_values
 INLINE void write_per_row(const panel *p, vec results) {
     real lanes[LANES];
     store(p->abreast ? p->out.start : lanes, results);
-    for (size_t k = 0; !p->abreast && k < p->count; k++) store(line_start(p->out, k), splat(lanes[k]));
+    for (size_t k = 0; !p->abreast && k < p->count; k++)
+        store(line_start(p->out, k), splat(lanes[k]));
 }
 
 /* The same panel, with the work lines as its first input. */

@@ -29,7 +29,8 @@ INLINE mask lanes_from(size_t first) {
 }
 
 /* Compensation takes four dependent additions, so terms are first added plainly in threes. */
-INLINE pair partial_sum(const line *l, size_t i, size_t stride, size_t filled, term_function *term, term_kind kind) {
+INLINE pair partial_sum(const line *l, size_t i, size_t stride, size_t filled, term_function *term,
+                        term_kind kind) {
     pair sum = {splat(0), splat(0)};
     for (; i + 2 * stride + LANES <= filled; i += 3 * stride) {
         vec terms = term(l, i);
@@ -48,13 +49,15 @@ INLINE pair partial_sum(const line *l, size_t i, size_t stride, size_t filled, t
 
 INLINE vec fold(vec *partials, size_t count, bool abreast) {
     for (size_t half = PARTIALS / 2; count > 1; count = fa_smaller(count, half), half /= 2)
-        for (size_t k = half; k < count; k++) partials[k - half] = add(partials[k - half], partials[k]);
+        for (size_t k = half; k < count; k++)
+            partials[k - half] = add(partials[k - half], partials[k]);
     return abreast ? partials[0] : splat(sum_of_lanes(partials[0]));
 }
 
 /* Positive terms are split at the last place of their rough sum, which bounds them all. The
  * upper parts then add up exactly, and the lower ones are too small for rounding to matter. */
-INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind kind, bool abreast) {
+INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind kind,
+                    bool abreast) {
     const size_t ways = abreast ? PARTIALS : PARTIALS / LANES;
     size_t count = 0;
     vec rough[PARTIALS], upper[PARTIALS], lower[PARTIALS];
@@ -81,12 +84,14 @@ INLINE vec line_max(const line *l, size_t filled, term_function *term, bool abre
 }
 
 /* `kind` is null for a maximum. Lanes beyond the panel's rows repeat the first. */
-INLINE vec reduce_lines(const panel *p, term_function *term, const row_values *rows, const term_kind *kind, bool abreast) {
+INLINE vec reduce_lines(const panel *p, term_function *term, const row_values *rows,
+                        const term_kind *kind, bool abreast) {
     real results[LANES];
     size_t index = 0;
     do {
         line l = line_of(p, index, rows, abreast);
-        vec result = kind ? line_sum(&l, p->filled, term, *kind, abreast) : line_max(&l, p->filled, term, abreast);
+        vec result = kind ? line_sum(&l, p->filled, term, *kind, abreast)
+                          : line_max(&l, p->filled, term, abreast);
         if (abreast) return result;
         if (index == 0) store(results, result);
         memcpy(results + index, &result, sizeof(real));

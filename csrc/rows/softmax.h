@@ -8,7 +8,7 @@
 #include "../math/log.h"
 #include "reduce.h"
 
-enum { MASK = 1, DY = 2 };     /* the inputs after x */
+enum { MASK = 1, DY = 2 };      /* the inputs after x */
 enum { ROUNDING, FLOOR, PEAK }; /* the row values that weights need */
 
 /* The largest weight is about 2^64, or 2^128 in float64; this is its exponent field. */
@@ -66,7 +66,9 @@ INLINE vec stored_weight(const line *l, size_t i) {
 }
 
 /* Decides a row with nothing left. A NaN or +inf makes the row's sum NaN by itself. */
-INLINE vec for_empty_rows(const panel *p) { return splat(p->inputs[MASK].start ? 0 : NOT_A_NUMBER); }
+INLINE vec for_empty_rows(const panel *p) {
+    return splat(p->inputs[MASK].start ? 0 : NOT_A_NUMBER);
+}
 
 INLINE vec times_row_pair(const line *l, size_t i) {
     vec weight = load(l->out + i);
@@ -91,9 +93,13 @@ INLINE vec weight_below_peak(const line *l, size_t i) {
     return zero_where(equal(logit, l->values[PEAK]), weight_of(logit, l->values));
 }
 
-INLINE vec one_at_peak(const line *l, size_t i) { return zero_where(less(element(l, i), l->values[PEAK]), 1); }
+INLINE vec one_at_peak(const line *l, size_t i) {
+    return zero_where(less(element(l, i), l->values[PEAK]), 1);
+}
 
-INLINE vec nan_or_zero(const line *l, size_t i) { return where(is_nan(element(l, i)), NOT_A_NUMBER, 0); }
+INLINE vec nan_or_zero(const line *l, size_t i) {
+    return where(is_nan(element(l, i)), NOT_A_NUMBER, 0);
+}
 
 /* log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an entry is.
  * The peak's own 1 stays out of the sum, since it would swallow the small terms that are the
@@ -105,17 +111,21 @@ OUT_OF_LINE vec log_of_total(const weighing *w) {
     vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*w));
     vec rest = add(ties, divide(others, weight_of(peak, w->values)));
     mask infinite = beyond(peak, LARGEST);
-    if (RARELY(any(infinite))) rest = where(infinite, row_sum(p, nan_or_zero, FINITE_TERMS, NO_VALUES), rest);
+    if (RARELY(any(infinite)))
+        rest = where(infinite, row_sum(p, nan_or_zero, FINITE_TERMS, NO_VALUES), rest);
     return log_one_plus(rest);
 }
 
-INLINE vec less_both_values(const line *l, size_t i) { return sub(less_row_value(l, i), l->values[1]); }
+INLINE vec less_both_values(const line *l, size_t i) {
+    return sub(less_row_value(l, i), l->values[1]);
+}
 
 static void log_softmax_row(const panel *p) {
     weighing w;
     begin_weighing(&w, p);
     vec peak = w.values[PEAK];
-    peak = where(beyond(peak, LARGEST), where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER), peak);
+    peak =
+        where(beyond(peak, LARGEST), where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER), peak);
     vec log_total = log_of_total(&w);
     write_rows(&w.logits, p->out, less_both_values, WITH(&peak, &log_total));
 }

@@ -11,15 +11,19 @@ typedef struct {
     fa_format format;
 } footprint;
 
-INLINE footprint footprint_of(const fa_lines *array, size_t row, size_t rows, size_t length, bool abreast) {
+INLINE footprint footprint_of(const fa_lines *array, size_t row, size_t rows, size_t length,
+                              bool abreast) {
     char *data = array->data + (ptrdiff_t)row * array->across;
-    if (abreast) return (footprint){data, array->along, array->across, length, rows, rows, array->format};
+    if (abreast)
+        return (footprint){data, array->along, array->across, length, rows, rows, array->format};
     size_t vecs = (length + LANES - 1) / LANES;
-    return (footprint){data, array->along * LANES, array->along, vecs, LANES, length - (vecs - 1) * LANES, array->format};
+    return (footprint){data,  array->along * LANES,        array->along, vecs,
+                       LANES, length - (vecs - 1) * LANES, array->format};
 }
 
 INLINE bool is_ready_made(footprint f) {
-    return f.format == REAL_FORMAT && f.lane_stride == sizeof(real) && f.vec_stride == sizeof(vec) && f.last_lanes == LANES;
+    return f.format == REAL_FORMAT && f.lane_stride == sizeof(real) &&
+           f.vec_stride == sizeof(vec) && f.last_lanes == LANES;
 }
 
 /* Spare lanes repeat the first, so they change no maximum and take no slow path. A boolean mask
@@ -35,7 +39,8 @@ OUT_OF_LINE void gather_line(real *to, footprint f) {
             if (f.format == REAL_FORMAT) continue;
             from = (const char *)to;
         }
-        store(to, f.format == FA_BOOL ? where(load_is_false((const uint8_t *)from), -INF, 0) : load_as(f.format, from));
+        store(to, f.format == FA_BOOL ? where(load_is_false((const uint8_t *)from), -INF, 0)
+                                      : load_as(f.format, from));
     }
 }
 
@@ -45,7 +50,8 @@ OUT_OF_LINE void scatter_line(footprint f, real *from) {
         char *to = f.data + (ptrdiff_t)k * f.vec_stride;
         size_t lanes = k + 1 < f.vecs ? f.lanes : f.last_lanes;
         bool whole = lanes == LANES && f.lane_stride == size;
-        if (whole || f.format != REAL_FORMAT) store_as(f.format, whole ? to : (char *)from, load(from));
+        if (whole || f.format != REAL_FORMAT)
+            store_as(f.format, whole ? to : (char *)from, load(from));
         if (!whole) fa_copy(to, f.lane_stride, (const char *)from, size, lanes, size);
     }
 }
@@ -80,12 +86,14 @@ OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(const
             }
             p.inputs[k] = (lines){(real *)batch->scratch[k], input->across ? (ptrdiff_t)end : 0};
             for (size_t index = 0; index < (input->across ? p.count : 1); index++)
-                gather_line(line_start(p.inputs[k], index), footprint_of(input, row + index, rows, length, abreast));
+                gather_line(line_start(p.inputs[k], index),
+                            footprint_of(input, row + index, rows, length, abreast));
         }
         footprint f = footprint_of(&batch->out, row, rows, batch->out_length, abreast);
         p.out = is_ready_made(f) ? in_place(f, &batch->out) : p.work;
         formula(&p);
         for (size_t index = 0; index < p.count && !is_ready_made(f); index++)
-            scatter_line(footprint_of(&batch->out, row + index, rows, batch->out_length, abreast), line_start(p.work, index));
+            scatter_line(footprint_of(&batch->out, row + index, rows, batch->out_length, abreast),
+                         line_start(p.work, index));
     }
 }

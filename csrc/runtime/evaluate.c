@@ -10,7 +10,8 @@ void fa_prepare(evaluation *e, const fa_program *program, const double *paramete
     for (int k = 0; k < program->step_count; k++)
         e->cost += (size_t)fa_elementwise_info[program->steps[k].kernel].cost;
     e->cost *= fa_size_of(e->computing) / 4;
-    for (int k = 0; k < program->input_count; k++) lay_out(&e->inputs[k], &inputs[k], inputs[k].ndim);
+    for (int k = 0; k < program->input_count; k++)
+        lay_out(&e->inputs[k], &inputs[k], inputs[k].ndim);
 }
 
 void fa_apply(const evaluation *e, int kernel, const fa_stream *arguments, const fa_stream *out,
@@ -36,7 +37,8 @@ void fa_apply(const evaluation *e, int kernel, const fa_stream *arguments, const
 }
 
 static fa_stream open_input(const layout *input, size_t index, size_t count, tile *spare) {
-    if (is_contiguous(input, index, count)) return stream_at(address_of(input, index), input->format);
+    if (is_contiguous(input, index, count))
+        return stream_at(address_of(input, index), input->format);
     fa_stream stream = stream_at(spare->bytes, input->format);
     if (input->strides[0] == 0 && count <= run_from(input, index)) {
         ptrdiff_t size = (ptrdiff_t)stream.step;

@@ -25,7 +25,8 @@ static inline fa_stream stream_at(char *data, fa_format format) {
 }
 
 static inline bool is_contiguous(const layout *array, size_t index, size_t count) {
-    return array->strides[0] == (ptrdiff_t)fa_size_of(array->format) && count <= run_from(array, index);
+    return array->strides[0] == (ptrdiff_t)fa_size_of(array->format) &&
+           count <= run_from(array, index);
 }
 
 void fa_prepare(evaluation *e, const fa_program *program, const double *parameters,

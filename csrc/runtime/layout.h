@@ -46,7 +46,8 @@ static inline size_t run_from(const layout *array, size_t index) {
 }
 
 /* Copies `count` elements from `index` on into a contiguous tile, or back out of it. */
-static inline void transfer(const layout *array, size_t index, size_t count, char *tile, bool into_tile) {
+static inline void transfer(const layout *array, size_t index, size_t count, char *tile,
+                            bool into_tile) {
     ptrdiff_t size = (ptrdiff_t)fa_size_of(array->format), stride = array->strides[0];
     while (count) {
         /* Dividing costs more than copying a short run, so whole runs are stepped through. */
@@ -60,7 +61,8 @@ static inline void transfer(const layout *array, size_t index, size_t count, cha
         for (ptrdiff_t k = 0; k < (ptrdiff_t)(crosswise ? run : runs); k++) {
             char *packed = tile + k * (crosswise ? size : run_size);
             char *spread = start + k * (crosswise ? stride : between);
-            ptrdiff_t packed_step = crosswise ? run_size : size, spread_step = crosswise ? between : stride;
+            ptrdiff_t packed_step = crosswise ? run_size : size,
+                      spread_step = crosswise ? between : stride;
             size_t values = crosswise ? runs : run;
             if (into_tile)
                 fa_copy(packed, packed_step, spread, spread_step, values, size);

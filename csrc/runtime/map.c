@@ -55,7 +55,8 @@ void fa_map(const fa_program *program, const double *parameters, const fa_array 
     size_t count = job.out.count;
     if (!count) return;
     fa_prepare(&job.e, program, parameters, inputs, out->format);
-    job.uncached = out->format == job.e.computing && count * fa_size_of(out->format) >= UNCACHED_BYTES;
+    job.uncached =
+        out->format == job.e.computing && count * fa_size_of(out->format) >= UNCACHED_BYTES;
     for (int k = 0; k < program->input_count; k++) job.uncached &= inputs[k].data != out->data;
     int threads = in_order ? 1 : fa_threads_for(count, job.e.cost);
     fa_parallel(map_range, &job, count, job.e.tile_length, threads);

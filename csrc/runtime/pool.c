@@ -1,6 +1,7 @@
 /* One job at a time, cut into chunks that the caller and the workers claim as they come free.
  * The caller waits only for chunks in progress, so a worker that is slow to wake costs nothing.
- * Workers start on first need and never touch Python; between jobs they spin briefly, then sleep. */
+ * Workers start on first need and never touch Python; between jobs they spin briefly, then sleep.
+ */
 #define _GNU_SOURCE
 #include "pool.h"
 #include "../fastact.h"
@@ -105,9 +106,11 @@ static void recruit(int wanted) {
         pool.ready = true;
     }
     int before = pool.worker_count, cpu = current_cpu();
-    while (pool.worker_count < wanted && start_worker(&pool.workers[pool.worker_count], pool.worker_count + 1))
+    while (pool.worker_count < wanted &&
+           start_worker(&pool.workers[pool.worker_count], pool.worker_count + 1))
         pool.worker_count++;
-    for (int k = cpu == pool.avoided_cpu ? before : 0; k < pool.worker_count; k++) keep_off_cpu(pool.workers[k], cpu);
+    for (int k = cpu == pool.avoided_cpu ? before : 0; k < pool.worker_count; k++)
+        keep_off_cpu(pool.workers[k], cpu);
     pool.avoided_cpu = cpu;
 }
 

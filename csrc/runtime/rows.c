@@ -16,13 +16,16 @@ typedef struct {
     size_t buffer_bytes;
 } row_job;
 
-static fa_lines *operand(fa_row_batch *batch, int k) { return k == OUT ? &batch->out : &batch->inputs[k]; }
+static fa_lines *operand(fa_row_batch *batch, int k) {
+    return k == OUT ? &batch->out : &batch->inputs[k];
+}
 
 static void run_rows(void *context, size_t row, size_t end, int thread) {
     const row_job *job = context;
     fa_row_batch batch = job->batch;
     for (int k = 0; k < FA_MAX_OPERANDS; k++)
-        batch.scratch[k] = job->scratch + (size_t)(thread * FA_MAX_OPERANDS + k) * job->buffer_bytes;
+        batch.scratch[k] =
+            job->scratch + (size_t)(thread * FA_MAX_OPERANDS + k) * job->buffer_bytes;
     for (; row < end; row += batch.rows) {
         batch.rows = end - row;
         for (int k = 0; k < FA_MAX_OPERANDS; k++) {
@@ -42,13 +45,15 @@ bool fa_rows(int op, double parameter, const fa_array *inputs, const fa_array *o
     size_t length = (size_t)inputs[0].shape[last], neighbours = SIZE_MAX;
     row_job job;
     job.kernel = kernels->rows[op];
-    job.batch = (fa_row_batch){.length = length, .out_length = (size_t)out->shape[last], .parameter = parameter};
+    job.batch = (fa_row_batch){
+        .length = length, .out_length = (size_t)out->shape[last], .parameter = parameter};
     for (int k = 0; k < FA_MAX_OPERANDS; k++) {
         const fa_array *array = k == OUT ? out : &inputs[k];
         job.starts[k].data = NULL;
         if (!array->data) continue;
         lay_out(&job.starts[k], array, last);
-        *operand(&job.batch, k) = (fa_lines){NULL, array->strides[last], job.starts[k].strides[0], array->format};
+        *operand(&job.batch, k) =
+            (fa_lines){NULL, array->strides[last], job.starts[k].strides[0], array->format};
         neighbours = fa_smaller(neighbours, job.starts[k].shape[0]);
     }
     size_t rows = job.starts[OUT].count;

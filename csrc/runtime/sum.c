@@ -42,7 +42,8 @@ static void sum_trailing(void *context, size_t index, size_t end, int thread) {
             double total = sum_consecutive(job, (index + k) * job->terms, &terms);
             float narrow = (float)total;
             size_t size = fa_size_of(job->e.computing);
-            memcpy(totals.bytes + k * size, size == sizeof total ? (void *)&total : (void *)&narrow, size);
+            memcpy(totals.bytes + k * size, size == sizeof total ? (void *)&total : (void *)&narrow,
+                   size);
         }
         write_totals(job, &totals, index, count);
     }

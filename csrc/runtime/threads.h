@@ -20,7 +20,9 @@ static void monitor_init(monitor *m) {
 }
 static void monitor_enter(monitor *m) { AcquireSRWLockExclusive(&m->lock); }
 static void monitor_leave(monitor *m) { ReleaseSRWLockExclusive(&m->lock); }
-static void monitor_wait(monitor *m) { SleepConditionVariableSRW(&m->condition, &m->lock, INFINITE, 0); }
+static void monitor_wait(monitor *m) {
+    SleepConditionVariableSRW(&m->condition, &m->lock, INFINITE, 0);
+}
 static void monitor_wake_all(monitor *m) { WakeAllConditionVariable(&m->condition); }
 
 static DWORD WINAPI thread_entry(void *thread) {
@@ -76,7 +78,9 @@ static bool start_worker(os_thread *handle, int thread) {
     return started;
 }
 
-static bool call_in_forked_child(void (*handler)(void)) { return pthread_atfork(NULL, NULL, handler) == 0; }
+static bool call_in_forked_child(void (*handler)(void)) {
+    return pthread_atfork(NULL, NULL, handler) == 0;
+}
 
 static int64_t microseconds(void) {
     struct timespec now;
@@ -95,7 +99,8 @@ static int current_cpu(void) { return sched_getcpu(); }
  * caller's CPUs but that one. */
 static void keep_off_cpu(os_thread worker, int cpu) {
     cpu_set_t allowed;
-    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) || CPU_COUNT(&allowed) < 2) return;
+    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) || CPU_COUNT(&allowed) < 2)
+        return;
     CPU_CLR(cpu, &allowed);
     pthread_setaffinity_np(worker, sizeof allowed, &allowed);
 }

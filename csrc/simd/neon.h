@@ -68,7 +68,9 @@ INLINE bool reg_any(reg_mask m) {
     return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(words, words)), 0) != 0;
 }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(vbslq)(m, a, b); }
-INLINE reg reg_where_sign(reg x, reg a, reg b) { return reg_where(SIGNED(vcltzq)(to_signed(x)), a, b); }
+INLINE reg reg_where_sign(reg x, reg a, reg b) {
+    return reg_where(SIGNED(vcltzq)(to_signed(x)), a, b);
+}
 INLINE reg reg_zero_where(reg_mask m, reg x) { return from_ints(INTS(vbicq)(to_ints(x), m)); }
 INLINE real reg_max(reg x) { return FLOATS(vmaxvq)(x); }
 

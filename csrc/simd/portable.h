@@ -31,10 +31,12 @@ typedef union {
 #define BITS(x) ((reg_view){.value = (x)}.bits)
 #define VALUE(x) ((reg_view){.bits = (x)}.value)
 #define LANE(x, k) ((reg_view){.value = (x)}.lanes[k])
-#define EACH_LANE(k) UNROLLED for (size_t k = 0; k < sizeof(reg) / sizeof(real); k++)
+#define EACH_LANE(k)                                                                               \
+    UNROLLED                                                                                       \
+    for (size_t k = 0; k < sizeof(reg) / sizeof(real); k++)
 #define RETURN_LANES(k, expression)                                                                \
     reg_view result;                                                                               \
-    EACH_LANE(k) result.lanes[k] = expression;                                                     \
+    EACH_LANE (k) result.lanes[k] = expression;                                                    \
     return result.value
 
 INLINE reg reg_splat(real x) { return VALUE((reg_mask){0} | bits_of(x)); }
@@ -71,11 +73,13 @@ INLINE bool reg_any(reg_mask m) {
     return (words[0] | words[1]) != 0;
 }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return VALUE((m & BITS(a)) | (~m & BITS(b))); }
-INLINE reg reg_where_sign(reg x, reg a, reg b) { return reg_where(-(BITS(x) >> (FA_BITS - 1)), a, b); }
+INLINE reg reg_where_sign(reg x, reg a, reg b) {
+    return reg_where(-(BITS(x) >> (FA_BITS - 1)), a, b);
+}
 INLINE reg reg_zero_where(reg_mask m, reg x) { return VALUE(~m & BITS(x)); }
 INLINE reg_mask reg_load_is_false(const uint8_t *from) {
     reg_view flags;
-    EACH_LANE(k) flags.lane_bits[k] = from[k] ? 0 : ~(real_bits)0;
+    EACH_LANE (k) flags.lane_bits[k] = from[k] ? 0 : ~(real_bits)0;
     return flags.bits;
 }
 
@@ -96,7 +100,7 @@ INLINE real reg_sum(reg x) {
 
 INLINE real reg_max(reg x) {
     real largest = LANE(x, 0);
-    EACH_LANE(k) largest = LANE(x, k) > largest ? LANE(x, k) : largest;
+    EACH_LANE (k) largest = LANE(x, k) > largest ? LANE(x, k) : largest;
     return largest;
 }
 
@@ -115,7 +119,8 @@ INLINE reg reg_loose_mul_add(reg a, reg b, reg c) { return a * b + c; }
 /* The product of two floats is exact in a double. */
 typedef ACROSS_LANES(double) reg_doubled;
 INLINE reg reg_mul_add(reg a, reg b, reg c) {
-    return CONVERT(CONVERT(a, reg_doubled) * CONVERT(b, reg_doubled) + CONVERT(c, reg_doubled), reg);
+    return CONVERT(CONVERT(a, reg_doubled) * CONVERT(b, reg_doubled) + CONVERT(c, reg_doubled),
+                   reg);
 }
 #else
 /* Halving the factors' digits recovers the product's rounding error (Dekker), and a two-sum
@@ -175,7 +180,8 @@ INLINE void reg_store_float16(uint16_t *to, reg x) {
     reg size = reg_at_most(size_of(x), reg_splat(0x1p16f));
     reg_mask normal = (BITS(size) - (112u << 23) + 0xfff + (BITS(size) >> 13 & 1)) >> 13;
     reg_mask subnormal = BITS(size + 0.5f) - bits_of(0.5f);
-    reg_mask bits = BITS(reg_where(reg_less(size, reg_splat(0x1p-14f)), VALUE(subnormal), VALUE(normal)));
+    reg_mask bits =
+        BITS(reg_where(reg_less(size, reg_splat(0x1p-14f)), VALUE(subnormal), VALUE(normal)));
     store_halves(to, ((bits | reg_is_nan(x)) & 0x7fff) | (BITS(x) >> 16 & 0x8000));
 }
 

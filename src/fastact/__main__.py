@@ -47,7 +47,9 @@ def _main() -> None:
     print(f"Milliseconds for {x.size:,} float32 values")
     print(f"{'':16}{'NumPy':>9}{'fastact':>9}{'speed-up':>10}")
     for name, contestants in _RACES.items():
-        ours, numpy = (min(timeit.repeat(partial(f, x, out=out), number=1, repeat=25)) for f in contestants)
+        ours, numpy = (
+            min(timeit.repeat(partial(f, x, out=out), number=1, repeat=25)) for f in contestants
+        )
         print(f"{name:16}{numpy * 1e3:9.2f}{ours * 1e3:9.2f}{numpy / ours:9.1f}x")
 
 

@@ -20,7 +20,7 @@ def abs(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.abs([-1.5, 2.0])
-    @@
+    array([1.5, 2. ])
     """
     return CALL["abs"](x, out, where)
 
@@ -35,7 +35,7 @@ def neg(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.neg([-1.5, 2.0])
-    @@
+    array([ 1.5, -2. ])
     """
     return CALL["neg"](x, out, where)
 
@@ -50,7 +50,7 @@ def sign(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.sign([-1.5, 0.0, 2.0])
-    @@
+    array([-1.,  0.,  1.])
     """
     return CALL["sign"](x, out, where)
 
@@ -65,7 +65,7 @@ def floor(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.floor([-1.5, 1.5])
-    @@
+    array([-2.,  1.])
     """
     return CALL["floor"](x, out, where)
 
@@ -80,7 +80,7 @@ def ceil(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.ceil([-1.5, 1.5])
-    @@
+    array([-1.,  2.])
     """
     return CALL["ceil"](x, out, where)
 
@@ -95,7 +95,7 @@ def round(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.round([0.5, 1.5, 2.5])
-    @@
+    array([0., 2., 2.])
     """
     return CALL["round"](x, out, where)
 
@@ -110,7 +110,7 @@ def square(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.square([-1.5, 2.0])
-    @@
+    array([2.25, 4.  ])
     """
     return CALL["square"](x, out, where)
 
@@ -125,7 +125,7 @@ def sqrt(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.sqrt([0.25, 9.0])
-    @@
+    array([0.5, 3. ])
     """
     return CALL["sqrt"](x, out, where)
 
@@ -140,7 +140,7 @@ def rsqrt(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.rsqrt([0.25, 16.0])
-    @@
+    array([2.  , 0.25])
     """
     return CALL["rsqrt"](x, out, where)
 
@@ -155,7 +155,7 @@ def reciprocal(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> 
     Examples
     --------
     >>> fastact.reciprocal([-4, 2])
-    @@
+    array([-0.25,  0.5 ])
     """
     return CALL["reciprocal"](x, out, where)
 

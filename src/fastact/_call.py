@@ -38,7 +38,8 @@ class Work(NamedTuple):
         loop = [readable(real_dtype(self.op, operand), dtype) for operand in inputs]
         foreign = any(map(is_container, (*inputs, out)))
         inputs = tuple(
-            converted(operand, wanted, foreign) for operand, wanted in zip(inputs, loop, strict=True)
+            converted(operand, wanted, foreign)
+            for operand, wanted in zip(inputs, loop, strict=True)
         )
         signature = (*loop, *[FLOAT64] * len(parameters), dtype)
         # Containers pass few keywords on, so theirs are converted already.

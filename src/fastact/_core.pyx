@@ -6,7 +6,7 @@ Its entry points take plain arrays only: exact ndarrays, aligned, in native byte
 dtype that the kernels read. For anything else they return None, and the Python layer converts.
 """
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport intptr_t
 from libc.stdlib cimport llabs
 
@@ -79,7 +79,8 @@ def rows(str kernel, Parameters rules, tuple values, tuple inputs, out, axis):
     given = tuple([array for array in inputs if array is not None])
     for array in given:
         if not computes_with(plain_format(array), format):
-            if array is not inputs[1] or plain_format(array) != c.FA_BOOL or "softmax" not in kernel:
+            is_mask = array is inputs[1] and "softmax" in kernel
+            if not is_mask or plain_format(array) != c.FA_BOOL:
                 return None
     rules.parse(values, <c.fa_format>format, parameters)
 

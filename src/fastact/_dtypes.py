@@ -14,7 +14,9 @@ FLOAT_NAMES = ("float16", "bfloat16", "float32", "float64")
 
 def named(name: str) -> DType:
     """The dtype of this name, loading ml_dtypes if it takes that."""
-    dtype: DType = np.dtype(require("ml_dtypes", "bfloat16").bfloat16 if name == "bfloat16" else name)
+    dtype: DType = np.dtype(
+        require("ml_dtypes", "bfloat16").bfloat16 if name == "bfloat16" else name
+    )
     return dtype
 
 
@@ -34,7 +36,10 @@ def real_dtype(op: str, operand: Any) -> DType:
     found = [getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes_in(operand)]
     for dtype in found:
         if not (isinstance(dtype, np.dtype) and (dtype.kind in "biu" or is_float(dtype))):
-            raise TypeError(f"{op}: dtype {dtype} is not supported; use {', '.join(FLOAT_NAMES)}, integers or bools")
+            raise TypeError(
+                f"{op}: dtype {dtype} is not supported; "
+                f"use {', '.join(FLOAT_NAMES)}, integers or bools"
+            )
     return functools.reduce(promoted, [np.dtype(dtype.type) for dtype in found] or [FLOAT64])
 
 

@@ -17,7 +17,7 @@ def exp(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.exp([0.0, 1.0])
-    @@
+    array([1.        , 2.71828183])
     """
     return CALL["exp"](x, out, where)
 
@@ -32,7 +32,7 @@ def expm1(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.expm1([1e-20, 1.0])
-    @@
+    array([1.00000000e-20, 1.71828183e+00])
     """
     return CALL["expm1"](x, out, where)
 
@@ -47,7 +47,7 @@ def log(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.log([1.0, 2.0])
-    @@
+    array([0.        , 0.69314718])
     """
     return CALL["log"](x, out, where)
 
@@ -62,7 +62,7 @@ def log1p(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.log1p([1e-20, 1.0])
-    @@
+    array([1.00000000e-20, 6.93147181e-01])
     """
     return CALL["log1p"](x, out, where)
 
@@ -77,7 +77,7 @@ def log2(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.log2([0.5, 1024.0])
-    @@
+    array([-1., 10.])
     """
     return CALL["log2"](x, out, where)
 
@@ -92,7 +92,7 @@ def log10(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.log10([1.0, 1000.0])
-    @@
+    array([0., 3.])
     """
     return CALL["log10"](x, out, where)
 
@@ -107,7 +107,7 @@ def erf(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.erf([-1.0, 0.5])
-    @@
+    array([-0.84270079,  0.52049988])
     """
     return CALL["erf"](x, out, where)
 
@@ -122,7 +122,7 @@ def erfc(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.erfc([0.0, 10.0])
-    @@
+    array([1.00000000e+00, 2.08848758e-45])
     """
     return CALL["erfc"](x, out, where)
 
@@ -137,7 +137,7 @@ def sin(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.sin([1.0, 1e22])
-    @@
+    array([ 0.84147098, -0.85220085])
     """
     return CALL["sin"](x, out, where)
 
@@ -152,7 +152,7 @@ def cos(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.cos([0.0, 1.0])
-    @@
+    array([1.        , 0.54030231])
     """
     return CALL["cos"](x, out, where)
 
@@ -167,7 +167,7 @@ def tan(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.tan([0.0, 1.0])
-    @@
+    array([0.        , 1.55740772])
     """
     return CALL["tan"](x, out, where)
 
@@ -182,7 +182,7 @@ def asin(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.asin([0.5, 1.0])
-    @@
+    array([0.52359878, 1.57079633])
     """
     return CALL["asin"](x, out, where)
 
@@ -197,7 +197,7 @@ def acos(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.acos([0.5, 1.0])
-    @@
+    array([1.04719755, 0.        ])
     """
     return CALL["acos"](x, out, where)
 
@@ -212,7 +212,7 @@ def atan(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.atan([-1.0, 100.0])
-    @@
+    array([-0.78539816,  1.56079666])
     """
     return CALL["atan"](x, out, where)
 
@@ -227,7 +227,7 @@ def sinh(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.sinh([0.0, 1.0])
-    @@
+    array([0.        , 1.17520119])
     """
     return CALL["sinh"](x, out, where)
 
@@ -242,7 +242,7 @@ def cosh(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.cosh([0.0, 1.0])
-    @@
+    array([1.        , 1.54308063])
     """
     return CALL["cosh"](x, out, where)
 
@@ -257,6 +257,6 @@ def tanh(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.tanh([-1.0, 20.0])
-    @@
+    array([-0.76159416,  1.        ])
     """
     return CALL["tanh"](x, out, where)

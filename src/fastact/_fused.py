@@ -15,7 +15,9 @@ ActivationLike: TypeAlias = str | Callable[..., Any] | None
 GATED = "multiply({}(x), y)"
 
 
-def fused(op: str, step: Step, expression: str, x: Any, y: Any, axis: Any, out: Any, names: str) -> Any:
+def fused(
+    op: str, step: Step, expression: str, x: Any, y: Any, axis: Any, out: Any, names: str
+) -> Any:
     work = step.work(op, expression)
     result = work.program.run(step.rules, step.values, (x, y), out) if axis is None else None
     if result is None:
@@ -34,7 +36,14 @@ def gelu_step(approximate: str) -> Step:
 
 
 @public
-def add(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def add(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(x + y).
 
     $pair
@@ -43,13 +52,20 @@ def add(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: 
     Examples
     --------
     >>> fastact.add([[1.0, -3.0]], [0.5, 1.0], "relu")
-    @@
+    array([[1.5, 0. ]])
     """
     return binary("add", x, y, activation, axis, out)
 
 
 @public
-def subtract(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def subtract(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(x - y).
 
     $pair
@@ -58,13 +74,20 @@ def subtract(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, a
     Examples
     --------
     >>> fastact.subtract([1.0, 3.0], 2, "abs")
-    @@
+    array([1., 1.])
     """
     return binary("subtract", x, y, activation, axis, out)
 
 
 @public
-def multiply(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def multiply(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(x * y).
 
     $pair
@@ -73,13 +96,21 @@ def multiply(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, a
     Examples
     --------
     >>> fastact.multiply([[1.0, 2.0], [3.0, 4.0]], [10, 100], axis=0)
-    @@
+    array([[ 10.,  20.],
+           [300., 400.]])
     """
     return binary("multiply", x, y, activation, axis, out)
 
 
 @public
-def divide(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def divide(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(x / y).
 
     $pair
@@ -88,13 +119,20 @@ def divide(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axi
     Examples
     --------
     >>> fastact.divide([1, 30], 4, fastact.relu6)
-    @@
+    array([0.25, 6.  ])
     """
     return binary("divide", x, y, activation, axis, out)
 
 
 @public
-def maximum(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def maximum(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(max(x, y)), where NaN wins and -0 is below +0.
 
     $pair
@@ -103,13 +141,20 @@ def maximum(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, ax
     Examples
     --------
     >>> fastact.maximum([1.0, 3.0], 2)
-    @@
+    array([2., 3.])
     """
     return binary("maximum", x, y, activation, axis, out)
 
 
 @public
-def minimum(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None, out: Any = None) -> Any:
+def minimum(
+    x: ArrayLike,
+    y: ArrayLike,
+    activation: ActivationLike = None,
+    *,
+    axis: int | None = None,
+    out: Any = None,
+) -> Any:
     """activation(min(x, y)), where NaN wins and -0 is below +0.
 
     $pair
@@ -118,13 +163,15 @@ def minimum(x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, ax
     Examples
     --------
     >>> fastact.minimum([1.0, 3.0], 2)
-    @@
+    array([1., 2.])
     """
     return binary("minimum", x, y, activation, axis, out)
 
 
 @public
-def gated(gate: ArrayLike, value: ArrayLike, activation: ActivationLike = "silu", *, out: Any = None) -> Any:
+def gated(
+    gate: ArrayLike, value: ArrayLike, activation: ActivationLike = "silu", *, out: Any = None
+) -> Any:
     """activation(gate) * value.
 
     $gate
@@ -134,7 +181,7 @@ def gated(gate: ArrayLike, value: ArrayLike, activation: ActivationLike = "silu"
     Examples
     --------
     >>> fastact.gated([-1.0, 2.0], [5.0, 5.0], "relu")
-    @@
+    array([ 0., 10.])
     """
     return fused("gated", as_step("gated", activation), GATED, gate, value, None, out, "gate value")
 
@@ -149,7 +196,7 @@ def swiglu(gate: ArrayLike, value: ArrayLike, *, out: Any = None) -> Any:
     Examples
     --------
     >>> fastact.swiglu([0.0, 1.0], [5.0, 2.0])
-    @@
+    array([0.        , 1.46211716])
     """
     return fused("swiglu", DEFAULT_STEPS["silu"], GATED, gate, value, None, out, "gate value")
 
@@ -166,7 +213,7 @@ def geglu(gate: ArrayLike, value: ArrayLike, approximate: str = "none", *, out: 
     Examples
     --------
     >>> fastact.geglu([0.0, 1.0], [5.0, 2.0])
-    @@
+    array([0.        , 1.68268949])
     """
     return fused("geglu", gelu_step(approximate), GATED, gate, value, None, out, "gate value")
 
@@ -183,7 +230,7 @@ def glu(x: ArrayLike, axis: int = -1, *, out: Any = None) -> Any:
     Examples
     --------
     >>> fastact.glu([4.0, 6.0, 0.0, 100.0])
-    @@
+    array([2., 6.])
     """
     x = as_operand("glu", x)
     value, gate = halves("glu", x, axis)
@@ -192,7 +239,15 @@ def glu(x: ArrayLike, axis: int = -1, *, out: Any = None) -> Any:
 
 
 @public
-def prelu(x: ArrayLike, /, weight: ArrayLike, axis: int | None = None, *, out: Any = None, where: ArrayLike = True) -> Any:
+def prelu(
+    x: ArrayLike,
+    /,
+    weight: ArrayLike,
+    axis: int | None = None,
+    *,
+    out: Any = None,
+    where: ArrayLike = True,
+) -> Any:
     """x if x > 0, else weight * x. The result has x's dtype.
 
     $x
@@ -206,7 +261,8 @@ def prelu(x: ArrayLike, /, weight: ArrayLike, axis: int | None = None, *, out: A
     Examples
     --------
     >>> fastact.prelu([[-4.0, -4.0], [4.0, 4.0]], [0.5, 0.25])
-    @@
+    array([[-2., -1.],
+           [ 4.,  4.]])
     """
     pair = prelu_pair("prelu", x, weight, axis)
     return IDENTITY.work("prelu", "prelu(x, y)").run((pair.x, pair.y), pair.dtype, out, where)

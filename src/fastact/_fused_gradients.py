@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ._dtypes import result_dtype
 from ._fused import ActivationLike, gelu_step
 from ._gradients import published
-from ._operands import as_array, check_broadcasts_to, check_output, destination
+from ._operands import as_array, as_operand, check_broadcasts_to, check_output, destination
 from ._ops import DEFAULT_STEPS, IDENTITY, Step, as_step
 from ._pairs import gradients, halves, prelu_pair, promoted_pair
 
@@ -21,7 +21,9 @@ def gated_gradients(op: str, dy: Any, gate: Any, value: Any, step: Step) -> tupl
     return gradients(op, dy, pair, step, (FOR_GATE, FOR_VALUE))
 
 
-def gated(dy: ArrayLike, gate: ArrayLike, value: ArrayLike, activation: ActivationLike = "silu") -> tuple[Any, Any]:
+def gated(
+    dy: ArrayLike, gate: ArrayLike, value: ArrayLike, activation: ActivationLike = "silu"
+) -> tuple[Any, Any]:
     return gated_gradients("grad.gated", dy, gate, value, as_step("grad.gated", activation))
 
 
@@ -29,13 +31,24 @@ def swiglu(dy: ArrayLike, gate: ArrayLike, value: ArrayLike) -> tuple[Any, Any]:
     return gated_gradients("grad.swiglu", dy, gate, value, DEFAULT_STEPS["silu"])
 
 
-def geglu(dy: ArrayLike, gate: ArrayLike, value: ArrayLike, approximate: str = "none") -> tuple[Any, Any]:
+def geglu(
+    dy: ArrayLike, gate: ArrayLike, value: ArrayLike, approximate: str = "none"
+) -> tuple[Any, Any]:
     return gated_gradients("grad.geglu", dy, gate, value, gelu_step(approximate))
 
 
-def prelu(dy: ArrayLike, x: ArrayLike, /, weight: ArrayLike, axis: int | None = None) -> tuple[Any, Any]:
+def prelu(
+    dy: ArrayLike, x: ArrayLike, /, weight: ArrayLike, axis: int | None = None
+) -> tuple[Any, Any]:
     pair = prelu_pair("grad.prelu", x, weight, axis)
     return gradients("grad.prelu", dy, pair, IDENTITY, (PRELU_FOR_X, "prelu_grad_weight(dy, x)"))
+
+
+def prelu_for_x(dy: ArrayLike, x: ArrayLike, weight: ArrayLike, axis: int | None, out: Any) -> Any:
+    op = "prelu.backward"
+    pair, dy = prelu_pair(op, x, weight, axis), as_operand(op, dy)
+    check_broadcasts_to(op, "dy", dy.shape, "x", pair.x.shape)
+    return IDENTITY.work(op, PRELU_FOR_X).run((pair.x, pair.y, dy), pair.dtype, out)
 
 
 def glu(dy: ArrayLike, x: ArrayLike, axis: int = -1, *, out: Any = None) -> Any:

@@ -16,22 +16,47 @@ from ._rows import Axes
 
 
 class UnaryGradient(Protocol):
-    def __call__(self, dy: ArrayLike, x: ArrayLike, /, *parameters: Any, out: Any = None, **named: Any) -> Any: ...
+    def __call__(
+        self, dy: ArrayLike, x: ArrayLike, /, *parameters: Any, out: Any = None, **named: Any
+    ) -> Any: ...
 
 
 class BinaryGradient(Protocol):
-    def __call__(self, dy: ArrayLike, x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None) -> tuple[Any, Any]: ...
+    def __call__(
+        self,
+        dy: ArrayLike,
+        x: ArrayLike,
+        y: ArrayLike,
+        activation: ActivationLike = None,
+        *,
+        axis: int | None = None,
+    ) -> tuple[Any, Any]: ...
 
 
 class SoftmaxGradient(Protocol):
-    def __call__(self, dy: ArrayLike, x: ArrayLike, axis: Axes = -1, *, scale: float = 1.0, mask: ArrayLike | None = None, out: Any = None) -> Any: ...
+    def __call__(
+        self,
+        dy: ArrayLike,
+        x: ArrayLike,
+        axis: Axes = -1,
+        *,
+        scale: float = 1.0,
+        mask: ArrayLike | None = None,
+        out: Any = None,
+    ) -> Any: ...
 
 
-def published(function: Function, name: str, arguments: str, example: str, returns_pair: bool) -> Function:
+def published(
+    function: Function, name: str, arguments: str, example: str, returns_pair: bool
+) -> Function:
     """Give a gradient its name and docstring."""
-    out = "" if returns_pair else "out : ndarray, optional\n    Where to write the gradient. It may overlap the inputs.\n"
+    out = (
+        ""
+        if returns_pair
+        else "out : ndarray, optional\n    Where to write the gradient; any overlap is fine.\n"
+    )
     returns = (
-        "tuple of ndarray\n    One gradient for each array, summed back to its shape and in its dtype."
+        "tuple of ndarray\n    A gradient for each array, summed back to its shape, in its dtype."
         if returns_pair
         else "ndarray\n    The gradient, with the shape and dtype of `x`."
     )
@@ -75,7 +100,9 @@ def unary(name: str) -> UnaryGradient:
     x, *own, out, _where = forward.parameters.values()
     binder = forward.replace(parameters=own)
 
-    def gradient(dy: ArrayLike, x: ArrayLike, /, *parameters: Any, out: Any = None, **named: Any) -> Any:
+    def gradient(
+        dy: ArrayLike, x: ArrayLike, /, *parameters: Any, out: Any = None, **named: Any
+    ) -> Any:
         step = default
         if parameters or named:
             try:
@@ -86,8 +113,12 @@ def unary(name: str) -> UnaryGradient:
             step = Step(default.kernel, default.rules, bound.args)
         return backward(f"grad.{name}", step, "{}_grad(dy, x)", dy, x, out)
 
-    gradient.__dict__["__signature__"] = forward.replace(parameters=[x.replace(name="dy"), x, *own, out])
-    return published(gradient, name, ", ".join(["x", *default.rules.names]), "[1.0, 2.0], [0.25, 0.75]", False)
+    gradient.__dict__["__signature__"] = forward.replace(
+        parameters=[x.replace(name="dy"), x, *own, out]
+    )
+    return published(
+        gradient, name, ", ".join(["x", *default.rules.names]), "[1.0, 2.0], [0.25, 0.75]", False
+    )
 
 
 # For each operand, its gradient in terms of DZ, the gradient of x op y.
@@ -105,15 +136,32 @@ def binary(name: str) -> BinaryGradient:
     op = f"grad.{name}"
     for_x, for_y = (e.replace("DZ", f"{{}}_grad(dy, {name}(x, y))") for e in PARTIALS[name])
 
-    def gradient(dy: ArrayLike, x: ArrayLike, y: ArrayLike, activation: ActivationLike = None, *, axis: int | None = None) -> tuple[Any, Any]:
+    def gradient(
+        dy: ArrayLike,
+        x: ArrayLike,
+        y: ArrayLike,
+        activation: ActivationLike = None,
+        *,
+        axis: int | None = None,
+    ) -> tuple[Any, Any]:
         step = as_step(op, activation)
         return gradients(op, dy, promoted_pair(op, x, y, axis), step, (for_x, for_y))
 
-    return published(gradient, name, "x, y, activation, axis", '1.0, [[1.0], [-3.0]], [2.0], "relu"', True)
+    return published(
+        gradient, name, "x, y, activation, axis", '1.0, [[1.0], [-3.0]], [2.0], "relu"', True
+    )
 
 
 def of_softmax(name: str) -> SoftmaxGradient:
-    def gradient(dy: ArrayLike, x: ArrayLike, axis: Axes = -1, *, scale: float = 1.0, mask: ArrayLike | None = None, out: Any = None) -> Any:
+    def gradient(
+        dy: ArrayLike,
+        x: ArrayLike,
+        axis: Axes = -1,
+        *,
+        scale: float = 1.0,
+        mask: ArrayLike | None = None,
+        out: Any = None,
+    ) -> Any:
         return row_backward(f"{name}_grad", dy, x, axis, scale, mask, out)
 
     return published(gradient, name, "x, axis, scale, mask", "[1.0, 0.0], [0.5, 2.0]", False)

@@ -1,5 +1,6 @@
 """Taking pandas' and xarray's labels off and putting them back, where no ufunc does it."""
 
+import sys
 from typing import Any
 
 from ._dtypes import real_dtype
@@ -37,9 +38,10 @@ def relabelled(x: Any, result: Any, axes: tuple[int, ...], keepdims: bool | None
         return x.reduce(lambda data, axis=None: reduced, axis=axes, keepdims=keepdims)
     if not is_pandas(x) or not result.ndim:
         return result
-    import pandas
-
-    labels = [None if keepdims is not None and k in axes else index for k, index in enumerate(x.axes)]
+    pandas = sys.modules["pandas"]
+    labels = [
+        None if keepdims is not None and k in axes else index for k, index in enumerate(x.axes)
+    ]
     if keepdims is False:
         labels = [index for index in labels if index is not None]
     if result.ndim == 2:

@@ -33,7 +33,9 @@ def tensor_view(op: str, tensor: Any) -> Array:
         raise ValueError(f"{op}: the tensor requires grad, which fastact cannot track; detach it")
     torch = sys.modules["torch"]
     bfloat16 = tensor.dtype == torch.bfloat16
-    view: Array = tensor.view(torch.int16).numpy().view(named("bfloat16")) if bfloat16 else tensor.numpy()
+    view: Array = (
+        tensor.view(torch.int16).numpy().view(named("bfloat16")) if bfloat16 else tensor.numpy()
+    )
     return view
 
 
@@ -92,16 +94,22 @@ def check_output(op: str, out: Any, shape: Shape, dtype: DType) -> None:
         raise TypeError(f"{op}: cannot cast a {dtype} result to out's dtype {out.dtype}")
 
 
-def mismatch(op: str, name: str, shape: Shape, other_name: str, other: Shape, axis: int) -> ValueError:
+def mismatch(
+    op: str, name: str, shape: Shape, other_name: str, other: Shape, axis: int
+) -> ValueError:
     return ValueError(
         f"{op}: {name} of shape {shape} does not fit {other_name} of shape {other} at axis {axis}"
     )
 
 
+def stretches(length: int, target: int) -> bool:
+    """Whether one length broadcasts to the other. Dask's and ONNX's may be NaN, for unknown."""
+    return length == 1 or not abs(length - target) > 0
+
+
 def check_broadcasts_to(op: str, name: str, shape: Shape, target_name: str, target: Shape) -> None:
     for back in range(1, len(shape) + 1):
-        # A Dask array's length may be NaN, for unknown.
-        if back > len(target) or (shape[-back] != 1 and abs(shape[-back] - target[-back]) > 0):
+        if back > len(target) or not stretches(shape[-back], target[-back]):
             axis = len(target) - back if back <= len(target) else -back
             raise mismatch(op, name, shape, target_name, target, axis)
 
@@ -138,6 +146,6 @@ def laid_along(op: str, name: str, shape: Shape, x_shape: Shape, axis: Any) -> S
             f"not shape {shape} against x of shape {x_shape}"
         )
     under = x_shape[start : start + len(extents)]
-    if len(under) < len(extents) or any(e not in (1, u) for e, u in zip(extents, under, strict=True)):
+    if len(under) < len(extents) or not all(map(stretches, extents, under)):
         raise mismatch(op, name, shape, "x", x_shape, axis)
     return (*extents, *[1] * (len(x_shape) - start - len(extents)))

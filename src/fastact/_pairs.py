@@ -49,7 +49,12 @@ def promoted_pair(op: str, x: Any, y: Any, axis: Any = None, names: str = "x y")
 
 def prelu_pair(op: str, x: Any, weight: Any, axis: Any) -> Pair:
     x, weight = as_operand(op, x), unlabelled(as_operand(op, weight))
-    return Pair(x, weight.reshape(slopes_shape(op, weight.shape, x.shape, axis)), result_dtype(op, x), weight.shape)
+    return Pair(
+        x,
+        weight.reshape(slopes_shape(op, weight.shape, x.shape, axis)),
+        result_dtype(op, x),
+        weight.shape,
+    )
 
 
 def slopes_shape(op: str, weight: Shape, x: Shape, axis: Any) -> Shape:
@@ -64,17 +69,24 @@ def slopes_shape(op: str, weight: Shape, x: Shape, axis: Any) -> Shape:
     return weight
 
 
+def half_length(op: str, shape: Shape, axis: Any) -> tuple[int, int]:
+    """The axis that glu halves, counted from the front, and the length of a half."""
+    index = axis_index(op, axis, shape)
+    if shape[index] % 2 == 1:
+        raise ValueError(f"{op}: x of shape {shape} has an odd length at axis {axis}")
+    return index, shape[index] // 2
+
+
 def halves(op: str, x: Any, axis: Any) -> tuple[Any, Any]:
     """glu's value, with any labels, and its gate."""
-    index = axis_index(op, axis, x.shape)
-    half, odd = divmod(x.shape[index], 2)
-    if odd:
-        raise ValueError(f"{op}: x of shape {x.shape} has an odd length at axis {axis}")
+    index, half = half_length(op, x.shape, axis)
     before, by_position = (slice(None),) * index, getattr(x, "iloc", x)
     return by_position[(*before, slice(half))], unlabelled(x)[(*before, slice(half, None))]
 
 
-def gradients(op: str, dy: Any, pair: Pair, step: Step, expressions: tuple[str, str]) -> tuple[Any, Any]:
+def gradients(
+    op: str, dy: Any, pair: Pair, step: Step, expressions: tuple[str, str]
+) -> tuple[Any, Any]:
     """Each operand's gradient, in its own shape and dtype."""
     arrays = {"x": as_array(op, pair.x), "y": as_array(op, pair.y), "dy": as_array(op, dy)}
     full = broadcast_shape(op, {"x": arrays["x"].shape, "y": arrays["y"].shape})

@@ -10,6 +10,12 @@ cpdef enum Rule:
     APPROXIMATION = 64  # "none" or "tanh", which reach the kernel as 0 or 1
 
 
+cdef bint is_real_scalar(value) except -1:
+    if isinstance(value, np.generic):
+        return value.dtype.kind in "iuf" or format_of(value.dtype) != NOT_PLAIN
+    return isinstance(value, numbers.Real)
+
+
 cdef class Parameters:
     """The names of an op's parameters, each with its Rule flags."""
 
@@ -47,7 +53,7 @@ cdef class Parameters:
                 self.refuse(k, value, "positive" if rule & NONZERO else "zero or positive")
             if rule & FINITE and not isfinite(c.fa_round_to(computing, number)):
                 self.refuse(k, value, "finite in the type computed in")
-            if rule & NONZERO and (not number or fabs(c.fa_round_to(computing, 1 / number)) == INFINITY):
+            if rule & NONZERO and not (number and isfinite(c.fa_round_to(computing, 1 / number))):
                 self.refuse(k, value, "nonzero in the type computed in")
             if rule & UPPER and number < previous:
                 self.refuse(k, value, f"at least {self.names[k - 1]}={previous}")
@@ -65,12 +71,10 @@ cdef class Parameters:
             return value == "tanh"
         if value is None and rule & CLAMP:
             return INFINITY if rule & UPPER else -INFINITY
-        if type(value) is not int and not isinstance(value, numbers.Real) or isinstance(value, np.timedelta64):
-            if not (isinstance(value, np.generic) and format_of(value.dtype) != NOT_PLAIN):
-                raise TypeError(
-                    f"{self.owner}: {self.names[k]} must be a real scalar, "
-                    f"not {type(value).__name__}"
-                )
+        if type(value) is not int and not is_real_scalar(value):
+            raise TypeError(
+                f"{self.owner}: {self.names[k]} must be a real scalar, not {type(value).__name__}"
+            )
         try:
             return float(value)
         except OverflowError:

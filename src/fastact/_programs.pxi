@@ -59,12 +59,15 @@ cdef class Program:
             result = empty_like(first) if out is None else out
             self.run_flat(parameters, inputs, result, format)
         else:
-            result = self.run_aligned(parameters, inputs, out, first.descr if dtype is None else dtype)
+            dtype = first.descr if dtype is None else dtype
+            result = self.run_aligned(parameters, inputs, out, dtype)
         if out is None and result is not None and (<cnp.ndarray>result).ndim == 0:
             return result[()]
         return result
 
-    cdef void run_flat(self, double *parameters, tuple inputs, cnp.ndarray out, int format) noexcept:
+    cdef void run_flat(
+        self, double *parameters, tuple inputs, cnp.ndarray out, int format
+    ) noexcept:
         cdef intptr_t count = cnp.PyArray_SIZE(out), size = cnp.PyArray_ITEMSIZE(out)
         cdef c.fa_array result = c.fa_array(out.data, <c.fa_format>format, 1, &count, &size)
         cdef c.fa_array[c.FA_MAX_INPUTS] views

@@ -40,7 +40,14 @@ KERNELS = {
 }
 
 
-def run_rows(kernel: str, inputs: tuple[Any, ...], parameter: Any, axis: Any, out: Any, keepdims: bool | None = None) -> Any:
+def run_rows(
+    kernel: str,
+    inputs: tuple[Any, ...],
+    parameter: Any,
+    axis: Any,
+    out: Any,
+    keepdims: bool | None = None,
+) -> Any:
     """`inputs` are x, then other arrays or None. `keepdims` is None unless the op reduces."""
     rules, names = KERNELS[kernel]
     if keepdims is None:
@@ -56,7 +63,7 @@ def run_rows(kernel: str, inputs: tuple[Any, ...], parameter: Any, axis: Any, ou
     loop: list[DType | None] = [dtype]
     for name, array in zip(names, others, strict=False):
         loop.append(None if array is None else loop_dtype(op, name, array, dtype))
-        check_broadcasts_to(op, name, np.shape(array), "x", x.shape)
+        check_broadcasts_to(op, name, getattr(array, "shape", ()), "x", x.shape)
     (parameter,) = rules.checked((parameter,), dtype)
     job = RowJob(kernel, parameter, row_axes(op, axis, x.shape), keepdims is not None, dtype, loop)
     dropped = job.axes if keepdims is False else ()
@@ -99,7 +106,8 @@ class RowJob:
 
     def lazily(self, *arrays: Any) -> Any:
         dask, ndim = sys.modules["dask.array"], arrays[0].ndim
-        every_axis, arguments = tuple(range(ndim)), []
+        every_axis = tuple(range(ndim))
+        arguments: list[Any] = []
         for array in arrays:
             if array is None:
                 arguments += [None, None]
@@ -145,7 +153,9 @@ class RowJob:
         if self.run(arrays, out) is not None:
             return
         if x.ndim == 1 or x.size <= BLOCK:
-            cast = [None if d is None else plain(a, d) for a, d in zip(arrays, self.loop, strict=True)]
+            cast = [
+                None if d is None else plain(a, d) for a, d in zip(arrays, self.loop, strict=True)
+            ]
             out[...] = self.run(cast, np.empty(out.shape, self.dtype))
             return
         step = BLOCK // x[0].size
@@ -163,7 +173,12 @@ def is_dask(value: object) -> bool:
 
 
 def is_same_view(a: Array, b: Array) -> bool:
-    return (a.ctypes.data, a.shape, a.strides, a.dtype) == (b.ctypes.data, b.shape, b.strides, b.dtype)
+    return (a.ctypes.data, a.shape, a.strides, a.dtype) == (
+        b.ctypes.data,
+        b.shape,
+        b.strides,
+        b.dtype,
+    )
 
 
 def unwrapped(op: str, value: Any) -> Any:
@@ -184,7 +199,9 @@ def loop_dtype(op: str, name: str, array: Any, result: DType) -> DType:
 def row_axes(op: str, axis: Any, shape: Shape) -> tuple[int, ...]:
     if axis is None or (not shape and axis in (0, -1)):
         return tuple(range(len(shape)))
-    axes = sorted(axis_index(op, one, shape) for one in (axis if isinstance(axis, tuple | list) else [axis]))
+    axes = sorted(
+        axis_index(op, one, shape) for one in (axis if isinstance(axis, tuple | list) else [axis])
+    )
     if len(set(axes)) < len(axes):
         raise ValueError(f"{op}: axis {axis} repeats an axis of shape {shape}")
     return tuple(axes)

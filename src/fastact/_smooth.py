@@ -18,7 +18,7 @@ def sigmoid(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any
     Examples
     --------
     >>> fastact.sigmoid([-20.0, 0.0])
-    @@
+    array([2.06115362e-09, 5.00000000e-01])
     """
     return CALL["sigmoid"](x, out, where)
 
@@ -33,7 +33,7 @@ def log_sigmoid(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) ->
     Examples
     --------
     >>> fastact.log_sigmoid([-1000.0, 0.0])
-    @@
+    array([-1.00000000e+03, -6.93147181e-01])
     """
     return CALL["log_sigmoid"](x, out, where)
 
@@ -48,7 +48,7 @@ def silu(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.silu([-1.0, 1.0])
-    @@
+    array([-0.26894142,  0.73105858])
     """
     return CALL["silu"](x, out, where)
 
@@ -65,13 +65,15 @@ def swish(x: ArrayLike, /, beta: float = 1.0, *, out: Any = None, where: ArrayLi
     Examples
     --------
     >>> fastact.swish([-1.0, 1.0], beta=2)
-    @@
+    array([-0.11920292,  0.88079708])
     """
     return CALL["swish"](x, out, where, (beta,))
 
 
 @elementwise(approximate=Rule.APPROXIMATION)
-def gelu(x: ArrayLike, /, approximate: str = "none", *, out: Any = None, where: ArrayLike = True) -> Any:
+def gelu(
+    x: ArrayLike, /, approximate: str = "none", *, out: Any = None, where: ArrayLike = True
+) -> Any:
     """Gaussian error linear unit: x times the normal distribution function of x.
 
     $x
@@ -82,13 +84,21 @@ def gelu(x: ArrayLike, /, approximate: str = "none", *, out: Any = None, where: 
     Examples
     --------
     >>> fastact.gelu([-6.0, 1.0])
-    @@
+    array([-5.91952587e-09,  8.41344746e-01])
     """
     return CALL["gelu"](x, out, where, (approximate,))
 
 
 @elementwise(beta=DIVISOR, threshold=Rule.BOUND)
-def softplus(x: ArrayLike, /, beta: float = 1.0, threshold: float = math.inf, *, out: Any = None, where: ArrayLike = True) -> Any:
+def softplus(
+    x: ArrayLike,
+    /,
+    beta: float = 1.0,
+    threshold: float = math.inf,
+    *,
+    out: Any = None,
+    where: ArrayLike = True,
+) -> Any:
     """log(1 + exp(beta * x)) / beta.
 
     $x
@@ -101,7 +111,7 @@ def softplus(x: ArrayLike, /, beta: float = 1.0, threshold: float = math.inf, *,
     Examples
     --------
     >>> fastact.softplus([0.0, 1000.0])
-    @@
+    array([6.93147181e-01, 1.00000000e+03])
     """
     return CALL["softplus"](x, out, where, (beta, threshold))
 
@@ -116,7 +126,7 @@ def mish(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> Any:
     Examples
     --------
     >>> fastact.mish([-1.0, 1.0])
-    @@
+    array([-0.30340146,  0.86509839])
     """
     return CALL["mish"](x, out, where)
 
@@ -133,7 +143,7 @@ def elu(x: ArrayLike, /, alpha: float = 1.0, *, out: Any = None, where: ArrayLik
     Examples
     --------
     >>> fastact.elu([-1.0, 1.0])
-    @@
+    array([-0.63212056,  1.        ])
     """
     return CALL["elu"](x, out, where, (alpha,))
 
@@ -150,13 +160,21 @@ def celu(x: ArrayLike, /, alpha: float = 1.0, *, out: Any = None, where: ArrayLi
     Examples
     --------
     >>> fastact.celu([-1.0, 1.0], alpha=2)
-    @@
+    array([-0.78693868,  1.        ])
     """
     return CALL["celu"](x, out, where, (alpha,))
 
 
 @elementwise(alpha=Rule.FINITE, scale=Rule.FINITE)
-def selu(x: ArrayLike, /, alpha: float = 1.6732632423543772, scale: float = 1.0507009873554805, *, out: Any = None, where: ArrayLike = True) -> Any:
+def selu(
+    x: ArrayLike,
+    /,
+    alpha: float = 1.6732632423543772,
+    scale: float = 1.0507009873554805,
+    *,
+    out: Any = None,
+    where: ArrayLike = True,
+) -> Any:
     """scale * elu(x, alpha).
 
     $x
@@ -169,7 +187,7 @@ def selu(x: ArrayLike, /, alpha: float = 1.6732632423543772, scale: float = 1.05
     Examples
     --------
     >>> fastact.selu([-1.0, 1.0])
-    @@
+    array([-1.11133074,  1.05070099])
     """
     return CALL["selu"](x, out, where, (alpha, scale))
 
@@ -184,7 +202,7 @@ def softsign(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) -> An
     Examples
     --------
     >>> fastact.softsign([-1.0, 3.0])
-    @@
+    array([-0.5 ,  0.75])
     """
     return CALL["softsign"](x, out, where)
 
@@ -199,6 +217,6 @@ def tanh_shrink(x: ArrayLike, /, *, out: Any = None, where: ArrayLike = True) ->
     Examples
     --------
     >>> fastact.tanh_shrink([0.001, 2.0])
-    @@
+    array([3.33333200e-10, 1.03597242e+00])
     """
     return CALL["tanh_shrink"](x, out, where)

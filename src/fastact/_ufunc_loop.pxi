@@ -6,7 +6,9 @@ cdef struct LoopData:
     c.fa_format[c.FA_MAX_OPERANDS] formats
 
 
-cdef void ufunc_loop(char **data, cnp.npy_intp *count, cnp.npy_intp *strides, void *context) noexcept nogil:
+cdef void ufunc_loop(
+    char **data, cnp.npy_intp *count, cnp.npy_intp *strides, void *context
+) noexcept nogil:
     cdef LoopData *loop = <LoopData *>context
     cdef int inputs = loop.program.input_count, last = inputs + loop.parameter_count, k
     cdef double[c.FA_MAX_PARAMETERS] parameters

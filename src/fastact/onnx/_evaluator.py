@@ -1,0 +1,100 @@
+"""fastact's kernels under onnx.reference.ReferenceEvaluator."""
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+
+from .._dialects import ONNX
+from .._dtypes import is_float
+from .._operands import Array, axis_index
+from .._registry import get
+
+# The dialect's names for the inputs after the first.
+LATER_INPUTS = {
+    "Clip": ("min", "max"),
+    "PRelu": ("slope",),
+    "ReduceLogSumExp": ("axes",),
+    "LayerNormalization": ("Scale", "B"),
+    "RMSNormalization": ("scale",),
+}
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Kernel(OpRun):
+    """The operator of the class's name."""
+
+    def _run(self, *inputs: Any, **attributes: Any) -> tuple[Any, ...]:
+        # OpRun fills in the newest opset's defaults, which need not be this model's.
+        stated = {a.name: attributes[a.name] for a in self.onnx_node.attribute}
+        x, *later = inputs
+        if is_float(x.dtype) and not any(self.output[1:]):
+            with contextlib.suppress(ValueError):  # parameters that fastact does not offer
+                named = zip(LATER_INPUTS.get(self.op_type, ()), later, strict=False)
+                return (np.asarray(self.with_fastact(x, stated | dict(named))),)
+        return self.with_onnx(inputs, stated)
+
+    def with_fastact(self, x: Array, parameters: dict[str, Any]) -> Any:
+        op_type, opset = self.op_type, self.run_params["opsets"][""]
+        if op_type == "Clip" and opset < 11:
+            parameters = {"min": -FLOAT32_MAX, "max": FLOAT32_MAX} | parameters
+        if op_type == "PRelu" and opset < 7:
+            raise ValueError("its slope does not broadcast as NumPy's would")
+        old_softmax = op_type.endswith("Softmax") and opset < 13
+        if not (old_softmax or op_type.endswith("Normalization")):
+            return get(op_type, "onnx", **parameters)(x)
+
+        # Here a row is the axis together with all that follow.
+        first = axis_index(op_type, parameters.pop("axis", 1 if old_softmax else -1), x.shape)
+        rows = (*x.shape[:first], math.prod(x.shape[first:]))
+        for name in LATER_INPUTS.get(op_type, ()):
+            if (array := parameters.get(name)) is not None:
+                if array.dtype != x.dtype:
+                    raise ValueError("the result would have the weights' dtype")
+                kept = array.shape[: max(array.ndim - len(x.shape[first:]), 0)]
+                spread = np.broadcast_to(array, kept + x.shape[first:])
+                parameters[name] = spread.reshape(*kept, rows[-1])
+        return get(op_type, "onnx", **parameters)(x.reshape(rows)).reshape(x.shape)
+
+    def with_onnx(self, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> tuple[Any, ...]:
+        """As a model of its own, since onnx builds some operators from their input types."""
+        feeds = {name: value for name, value in zip(self.input, inputs, strict=True) if name}
+        typed = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+            for name, a in feeds.items()
+        ]
+        outputs = [name or f"unused_{k}" for k, name in enumerate(self.output)]
+        node = helper.make_node(self.op_type, self.input, outputs, **attributes)
+        graph = helper.make_graph(
+            [node], "onnx", typed, list(map(helper.make_empty_tensor_value_info, outputs))
+        )
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", self.run_params["opsets"][""])]
+        )
+        return tuple(ReferenceEvaluator(model).run(None, feeds))
+
+
+def reference_ops() -> list[type[OpRun]]:
+    """Operators for the `new_ops` of ``onnx.reference.ReferenceEvaluator``.
+
+    There is one for each name of the "onnx" dialect. They follow the model's opset, and leave to
+    onnx what fastact does not do, such as integers.
+
+    Returns
+    -------
+    list of type
+
+    Examples
+    --------
+    >>> import fastact.onnx
+    >>> from onnx.reference import ReferenceEvaluator
+    >>> model = fastact.onnx.to_model("erf", shape=[2])
+    >>> evaluator = ReferenceEvaluator(model, new_ops=fastact.onnx.reference_ops())
+    >>> evaluator.run(None, {"x": np.float32([0, 10])})
+    [array([0., 1.], dtype=float32)]
+    """
+    return [type(op_type, (Kernel,), {}) for op_type in ONNX]

@@ -1,0 +1,223 @@
+"""Each op as ONNX nodes: the opset's own operator where it fits, else its definition spelt out.
+
+A recipe takes the graph, the input's name and the op's parameters, and returns the result's name.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._dialects import camel_case
+from .._dtypes import FLOAT64
+from .._operands import Array, check_broadcasts_to
+from .._pairs import half_length, slopes_shape
+from .._row_call import row_axes
+from ._graph import Graph, NotInOpset
+
+
+def clip(g: Graph, x: str, min: float, max: float) -> str:
+    """Both bounds are always given, since the defaults would clip the infinities."""
+    if not g.takes_attribute("Clip", "min"):
+        return g("Clip", x, min, max)
+    if not g.fit(min, max):
+        raise NotInOpset("Clip")
+    return g("Clip", x, min=float(min), max=float(max))
+
+
+def negative_part(g: Graph, x: str) -> str:
+    return g("Neg", g("Relu", g("Neg", x)))
+
+
+def expm1(g: Graph, x: str) -> str:
+    """tanh(x / 2) (e^x + 1), which does not cancel."""
+    return g("Mul", g("Tanh", g.times(x, 0.5)), g("Add", g("Exp", x), 1))
+
+
+def log1p(g: Graph, x: str) -> str:
+    """log(1 + x), plus the share of what the sum rounded away."""
+    near = clip(g, x, -0.5, 1)
+    rounded = g("Add", near, 1)
+    lost = g("Div", g("Sub", near, g("Sub", rounded, 1)), rounded)
+    return g("Add", g("Log", g("Add", x, 1)), lost)
+
+
+def leaky_relu(g: Graph, x: str, negative_slope: float) -> str:
+    if g.has("LeakyRelu", negative_slope):
+        return g("LeakyRelu", x, alpha=negative_slope)
+    return g("Add", g("Relu", x), g.times(negative_part(g, x), negative_slope))
+
+
+def prelu(g: Graph, x: str, weight: Array, axis: int | None) -> str:
+    slopes = weight.reshape(slopes_shape("prelu", weight.shape, g.shape, axis))
+    return g("PRelu", x, g.constant(slopes))
+
+
+def thresholded_relu(g: Graph, x: str, threshold: float, value: float) -> str:
+    if value == 0 and g.fit(threshold):
+        return g("ThresholdedRelu", x, alpha=threshold)
+    return g("Where", g("Greater", x, threshold), x, value)
+
+
+def shrink(g: Graph, x: str, threshold: float, bias: float) -> str:
+    if g.has("Shrink", threshold):
+        return g("Shrink", x, lambd=threshold, bias=bias)
+    moved = g("Sub", x, g.times(g("Sign", x), bias))
+    return g("Where", g("Greater", g("Abs", x), threshold), moved, 0)
+
+
+def hard_sigmoid(g: Graph, x: str, slope: float, offset: float) -> str:
+    if g.has("HardSigmoid", slope, offset):
+        return g("HardSigmoid", x, alpha=slope, beta=offset)
+    return clip(g, g("Add", g.times(x, slope), offset), 0, 1)
+
+
+def hard_swish(g: Graph, x: str, threshold: float, scale: float, offset: float) -> str:
+    if g.has("HardSwish") and (threshold, scale, offset) == (6, 6, 3):
+        return g("HardSwish", x)
+    return g("Mul", x, g.over(clip(g, g("Add", x, offset), 0, threshold), scale))
+
+
+def log_sigmoid(g: Graph, x: str) -> str:
+    """Softplus gets no positive argument, so not even a naive one overflows."""
+    return g("Sub", negative_part(g, x), g("Softplus", g("Neg", g("Abs", x))))
+
+
+def swish(g: Graph, x: str, beta: float = 1.0) -> str:
+    if g.has("Swish", beta):
+        return g("Swish", x, alpha=beta)
+    return g("Mul", x, g("Sigmoid", g.times(x, beta)))
+
+
+def gelu(g: Graph, x: str, approximate: float) -> str:
+    if g.has("Gelu"):
+        return g("Gelu", x, approximate="tanh" if approximate else "none")
+    if approximate:
+        cubic = g("Mul", x, g("Add", g.times(g("Mul", x, x), 0.044715), 1))
+        swing = g("Tanh", g.times(cubic, math.sqrt(2 / math.pi)))
+    else:
+        swing = g("Erf", g.over(x, math.sqrt(2)))
+    return g("Mul", g.times(x, 0.5), g("Add", swing, 1))
+
+
+def softplus(g: Graph, x: str, beta: float, threshold: float) -> str:
+    t = g.times(x, beta)
+    y = g.over(g("Softplus", t), beta)
+    return y if threshold == math.inf else g("Where", g("Greater", t, threshold), x, y)
+
+
+def mish(g: Graph, x: str) -> str:
+    return g("Mish", x) if g.has("Mish") else g("Mul", x, g("Tanh", g("Softplus", x)))
+
+
+def exponential_unit(g: Graph, x: str, alpha: float, width: float) -> str:
+    return g("Add", g("Relu", x), g.times(expm1(g, g.over(negative_part(g, x), width)), alpha))
+
+
+def elu(g: Graph, x: str, alpha: float) -> str:
+    return g("Elu", x, alpha=alpha) if g.has("Elu", alpha) else exponential_unit(g, x, alpha, 1)
+
+
+def celu(g: Graph, x: str, alpha: float) -> str:
+    if g.has("Celu", alpha):
+        return g("Celu", x, alpha=alpha)
+    return exponential_unit(g, x, alpha, alpha)
+
+
+def selu(g: Graph, x: str, alpha: float, scale: float) -> str:
+    if g.has("Selu", alpha, scale):
+        return g("Selu", x, alpha=alpha, gamma=scale)
+    return g.times(elu(g, x, alpha), scale)
+
+
+def glu(g: Graph, x: str, axis: int) -> str:
+    index, _ = half_length("glu", g.shape, axis)
+    count = {"num_outputs": 2} if g.takes_attribute("Split", "num_outputs") else {}
+    value = g("Split", x, axis=index, **count)
+    g.nodes[-1].output.append(gate := f"{value}_gate")
+    return g("Mul", value, g("Sigmoid", gate))
+
+
+def softmax(
+    g: Graph, x: str, axis: Any, scale: float, mask: Array | None, log: bool = False
+) -> str:
+    axes, x = row_axes("softmax", axis, g.shape), g.times(x, scale)
+    if mask is None:
+        return plain_softmax(g, x, axes, log)
+    check_broadcasts_to("softmax", "mask", mask.shape, "x", g.shape)
+    bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
+    bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
+    # A row with nothing left would give NaN, so it is left unmasked and blanked afterwards.
+    empty = np.all(bias == -np.inf, axes, keepdims=True)
+    y = plain_softmax(g, g("Add", x, g.constant(np.where(empty, 0, bias))), axes, log)
+    if not empty.any():
+        return y
+    return (
+        g("Add", y, g.constant(np.where(empty, -np.inf, 0)))
+        if log
+        else g("Mul", y, g.constant(~empty))
+    )
+
+
+def plain_softmax(g: Graph, x: str, axes: tuple[int, ...], log: bool) -> str:
+    """Below opset 13 the operator takes its axis together with all that follow."""
+    first = axes[0] if axes else 0
+    if axes and axes == ((first,) if g.opset >= 13 else tuple(range(first, len(g.shape)))):
+        return g("LogSoftmax" if log else "Softmax", x, axis=first)
+    gaps = g("Sub", x, g.reduce("ReduceMax", x, axes))
+    weights = g("Exp", gaps)
+    total = g.reduce("ReduceSum", weights, axes)
+    return g("Sub", gaps, g("Log", total)) if log else g("Div", weights, total)
+
+
+def logsumexp(g: Graph, x: str, axis: Any, keepdims: bool) -> str:
+    return g.reduce("ReduceLogSumExp", x, row_axes("logsumexp", axis, g.shape), keepdims)
+
+
+def norm(
+    op_type: str, g: Graph, x: str, eps: float, weight: Array | None, bias: Array | None = None
+) -> str:
+    axes = row_axes(op_type, -1, g.shape)
+    for name, array in (("weight", weight), ("bias", bias)):
+        check_broadcasts_to(op_type, name, getattr(array, "shape", ()), "x", g.shape)
+    # The operators compute in float32, and runtimes want one weight for each element of a row.
+    row = g.shape[-1:]
+    per_element = all(array is None or array.shape == row for array in (weight, bias))
+    if g.has(op_type) and g.dtype != FLOAT64 and per_element and row and row[0] > 0:
+        arrays = [np.ones(row) if weight is None else weight, *([] if bias is None else [bias])]
+        return g(op_type, x, *map(g.constant, arrays), axis=-1, epsilon=eps)
+    if op_type == "LayerNormalization":
+        x = g("Sub", x, g.reduce("ReduceMean", x, axes))
+    y = g("Div", x, g("Sqrt", g("Add", g.reduce("ReduceMean", g("Mul", x, x), axes), eps)))
+    y = y if weight is None else g("Mul", y, g.constant(weight))
+    return y if bias is None else g("Add", y, g.constant(bias))
+
+
+def operator(op: str) -> Callable[..., str]:
+    return lambda g, x: g(camel_case(op), x)
+
+
+OPERATORS = "abs neg sign floor ceil round sqrt reciprocal exp log erf relu sigmoid softsign size"
+OPERATORS += " sin cos tan asin acos atan sinh cosh tanh"
+SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
+SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
+SPELT_OUT += [glu, softmax, logsumexp]
+RECIPES: dict[str, Callable[..., str]] = {
+    **{op: operator(op) for op in OPERATORS.split()},
+    **{recipe.__name__: recipe for recipe in SPELT_OUT},
+    **dict.fromkeys(("relu6", "relu_clipped"), lambda g, x, threshold: clip(g, x, 0, threshold)),
+    **dict.fromkeys(("brelu", "hard_tanh"), clip),
+    "hard_shrink": lambda g, x, threshold: shrink(g, x, threshold, 0.0),
+    "soft_shrink": lambda g, x, threshold: shrink(g, x, threshold, threshold),
+    "silu": swish,
+    "tanh_shrink": lambda g, x: g("Sub", x, g("Tanh", x)),
+    "square": lambda g, x: g("Mul", x, x),
+    "rsqrt": lambda g, x: g("Reciprocal", g("Sqrt", x)),
+    "log2": lambda g, x: g.over(g("Log", x), math.log(2)),
+    "log10": lambda g, x: g.over(g("Log", x), math.log(10)),
+    "erfc": lambda g, x: g("Sub", 1, g("Erf", x)),
+    "log_softmax": lambda g, x, **parameters: softmax(g, x, **parameters, log=True),
+    "layer_norm": lambda g, x, **parameters: norm("LayerNormalization", g, x, **parameters),
+    "rms_norm": lambda g, x, **parameters: norm("RMSNormalization", g, x, **parameters),
+}
