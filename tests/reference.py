@@ -161,7 +161,7 @@ def swish(name, beta=1, **options):
 def leaky(slope, **options):
     return Case(
         "leaky_relu",
-        lambda m, x: m.where(x > 0, x, m.number(slope) * (x if float(slope) else m.sign(x))),
+        lambda m, x: m.where(x > 0, x, m.number(slope) * (x if float(slope) else m.clip(x, -1, 1))),
         lambda m, x: m.where(x > 0, 1.0, m.number(slope)),
         **options,
     )

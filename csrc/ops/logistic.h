@@ -58,7 +58,7 @@ INLINE vec softplus_bump(vec t, double factor, bool wide) {
 FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
-    vec y = add(softplus_bump(t, 1 / beta, wide), zero_where(less(t, 0), x));
+    vec y = add(softplus_bump(t, 1 / beta, wide), where_sign(t, -0.0, x));
     return RARELY(threshold <= LARGEST) ? where(greater(t, threshold), x, y) : y;
 }
 BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {

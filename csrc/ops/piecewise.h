@@ -60,8 +60,12 @@ FORWARD(hard_sigmoid) { return clamp_between(hard_sigmoid_line(x, p[0], p[1]), 0
 FROM_OUTPUT(hard_sigmoid) {
     return clamp_gradient((real)p[0] == 0 ? splat(0) : mul(dy, p[0]), y, 0, 1);
 }
+/* The line rounds to 1 just short of the kink, so it is x that is compared. */
 BACKWARD(hard_sigmoid) {
-    return hard_sigmoid_from_output_formula(dy, hard_sigmoid_line(x, p[0], p[1]), p);
+    double slope = p[0], offset = p[1];
+    if (RARELY((real)slope == 0)) return nan_where_nan(x, splat(0));
+    double at_zero = -offset / slope, at_one = (1 - offset) / slope;
+    return clamp_gradient(mul(dy, slope), x, slope > 0 ? at_zero : at_one, slope > 0 ? at_one : at_zero);
 }
 
 /* The gate is scaled before it meets x, so no large x overflows. @hard_swish@ */

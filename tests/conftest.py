@@ -1,0 +1,37 @@
+import importlib
+
+import pytest
+import support
+
+import fastact
+from fastact._runtime import use_backend
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="sample thinly, as under an emulator")
+    parser.addoption("--backend", help="the back end that import must have picked")
+    parser.addoption("--all-libraries", action="store_true", help="fail where a library is missing")
+
+
+def pytest_configure(config):
+    support.QUICK = config.getoption("quick")
+    if config.getoption("all_libraries"):
+        pytest.importorskip = importlib.import_module
+
+
+def pytest_report_header():
+    return f"fastact: {fastact.__file__}, back ends {', '.join(fastact.backends())}"
+
+
+@pytest.fixture(autouse=True)
+def _restore_settings():
+    backend, threads = fastact.backend(), fastact.get_num_threads()
+    yield
+    use_backend(backend)
+    fastact.set_num_threads(threads)
+
+
+@pytest.fixture(params=fastact.backends())
+def backend(request):
+    use_backend(request.param)
+    return request.param

@@ -1,0 +1,131 @@
+"""Inputs and assertions that many tests share."""
+
+import ctypes
+import mmap
+import os
+import subprocess
+import sys
+import textwrap
+import tracemalloc
+
+import ml_dtypes
+import numpy as np
+import pytest
+from reference import CASES, DEFAULTS, DTYPES, widened
+
+import fastact
+from fastact._runtime import use_backend
+
+QUICK = False
+every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
+every_case = pytest.mark.parametrize("case", CASES, ids=str)
+every_op = pytest.mark.parametrize("case", DEFAULTS, ids=str)
+
+
+def effort(full):
+    return max(full // 20, 2) if QUICK else full
+
+
+def each_backend():
+    """For tests whose reference is too slow to compute once for each back end."""
+    for name in fastact.backends():
+        use_backend(name)
+        yield name
+
+
+def cast(values, dtype):
+    with np.errstate(all="ignore"):
+        return np.asarray(values, np.float64).astype(dtype)
+
+
+def uniform(shape, dtype="float32", size=4, seed=0):
+    return cast(np.random.default_rng(seed).uniform(-size, size, shape), dtype)
+
+
+def specials(dtype):
+    info = ml_dtypes.finfo(dtype)
+    sizes = np.array([0, info.smallest_subnormal, info.tiny, 1, info.max, np.inf, np.nan], float)
+    return cast([*sizes, *-sizes], dtype)
+
+
+def bits(array):
+    """With every NaN made alike."""
+    array = np.asarray(array)
+    return np.where(np.isnan(widened(array)), 1, array.view(f"u{array.itemsize}"))
+
+
+def assert_same_bits(got, expected, context=""):
+    got, expected = np.asarray(got), np.asarray(expected)
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape), context
+    differ = bits(got) != bits(expected)
+    assert not differ.any(), f"{context}: {got[differ][:4]} for {expected[differ][:4]}"
+
+
+def assert_within(bound, errors, x, context=""):
+    worst = np.unravel_index(np.argmax(errors), errors.shape)
+    at = np.broadcast_to(x, errors.shape)[worst]
+    assert errors[worst] <= bound, f"{context}: {errors[worst]:.4g} ULP at {float(at)!r}"
+
+
+def guarded(size):
+    """Bytes between two pages that may not be touched."""
+    size = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
+    for page in (memory[: mmap.PAGESIZE], memory[-mmap.PAGESIZE :]):
+        address, length = ctypes.c_void_p(page.ctypes.data), ctypes.c_size_t(page.size)
+        if os.name == "nt":
+            before = ctypes.byref(ctypes.c_ulong())
+            assert ctypes.windll.kernel32.VirtualProtect(address, length, 1, before)
+        else:
+            assert ctypes.CDLL(None).mprotect(address, length, 0) == 0
+    return memory[mmap.PAGESIZE : -mmap.PAGESIZE]
+
+
+def unaligned(array):
+    memory = np.zeros(array.nbytes + 1, np.uint8)[1:].view(array.dtype).reshape(array.shape)
+    memory[...] = array
+    return memory
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+# Each gives an array's values in another arrangement.
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda a: np.repeat(a, 2, -1)[..., ::2],
+    "sparse": lambda a: np.repeat(np.repeat(a, 3, -1), 2, 0)[::2, ..., ::3] if a.ndim > 1 else a,
+    "padded": lambda a: np.concatenate([a, a], -1)[..., : a.shape[-1]],
+    "reversed": lambda a: np.flip(np.flip(a).copy()),
+    "rotated": lambda a: np.moveaxis(np.moveaxis(a, 0, -1).copy(), -1, 0),
+    "unaligned": unaligned,
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder()) if a.dtype.kind == "f" else a,
+    "read-only": read_only,
+}
+
+
+def peak_memory(call):
+    """The most bytes that Python and NumPy hold for a call, after one to warm it up."""
+    call()
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def run_python(code, **environment):
+    """What a fresh interpreter prints on both streams, given only these FASTACT and OMP settings."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("FASTACT_", "OMP_"))}
+    result = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=inherited | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode in (0, 1), f"crashed with {result.returncode}: {result.stderr}"
+    return (result.stdout + result.stderr).strip()

@@ -1,0 +1,166 @@
+"""Masked arrays, pandas, xarray, torch and Dask."""
+
+import pickle
+
+import numpy as np
+import pytest
+from reference import BFLOAT16
+from support import assert_same_bits, every_dtype, run_python, uniform
+
+import fastact
+
+X = uniform((6, 4))
+ROW = X[0] + 1
+CALLS = {
+    "gelu": fastact.gelu,
+    "parameter": lambda x: fastact.leaky_relu(x, 0.3),
+    "activation": fastact.get("hard_sigmoid", slope=0.2),
+    "add": lambda x: fastact.add(x, ROW, "mish"),
+    "axis": lambda x: fastact.multiply(x, X[:, 0], fastact.get("elu", alpha=2), axis=0),
+    "number": lambda x: fastact.subtract(2, x, "relu"),
+    "swiglu": lambda x: fastact.swiglu(x, x),
+    "glu": fastact.glu,
+    "prelu": lambda x: fastact.prelu(x, ROW),
+    "grad": lambda x: fastact.grad.silu(x, x),
+    "softmax": lambda x: fastact.softmax(x, mask=ROW > 0),
+    "columns": lambda x: fastact.log_softmax(x, 0),
+    "layer_norm": lambda x: fastact.layer_norm(x, ROW),
+    "logsumexp": fastact.logsumexp,
+    "keepdims": lambda x: fastact.logsumexp(x, 0, keepdims=True),
+    "grad.softmax": lambda x: fastact.grad.softmax(x, x),
+}
+every_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+
+
+@pytest.fixture
+def pd():
+    return pytest.importorskip("pandas")
+
+
+@pytest.fixture
+def xr():
+    return pytest.importorskip("xarray")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def da():
+    return pytest.importorskip("dask.array")
+
+
+def test_import_loads_no_optional_library():
+    code = """
+        import sys, fastact
+        fastact.add([1], 2, "relu"), fastact.softmax([1])
+        print({"pandas", "xarray", "torch", "dask", "onnx", "ml_dtypes", "scipy"} & set(sys.modules))
+    """
+    assert run_python(code) == "set()"
+
+
+@pytest.mark.parametrize("name", list(CALLS)[:10])
+def test_masked_arrays(name):
+    y = CALLS[name](np.ma.array(X, mask=X > 3))
+    expected_mask = (X[:, :2] > 3) | (X[:, 2:] > 3) if name == "glu" else X > 3
+    assert np.array_equal(y.mask, expected_mask)
+    assert_same_bits(y.compressed(), CALLS[name](X)[~expected_mask])
+
+
+@every_call
+def test_data_frames(pd, call):
+    frame = pd.DataFrame(X, index=list("uvwxyz"), columns=["a", "b", "dtype", "d"])
+    y = call(frame)
+    assert isinstance(y, pd.DataFrame if y.ndim == 2 else pd.Series)
+    assert_same_bits(y.to_numpy(), call(X))
+    assert len(y) == 1 or y.index.equals(frame.index)
+
+
+def test_series_and_mixed_or_nullable_columns(pd):
+    series = pd.Series([-1, 8], index=["a", "b"], name="n")
+    pd.testing.assert_series_equal(fastact.relu6(series), series.clip(0, 6).astype(float))
+    pd.testing.assert_series_equal(fastact.add(series, series[::-1]), 2.0 * series)
+    pd.testing.assert_series_equal(fastact.softmax(series * 0), series * 0 + 0.5)
+    frame = pd.DataFrame({"i": [-1, 2], "f": np.float32([1, -2]), "n": pd.array([None, -3], "Int64")})
+    np.testing.assert_array_equal(fastact.relu(frame), [[0, 1, np.nan], [2, 0, 0]])
+    for op in (fastact.relu, fastact.softmax):
+        with pytest.raises(TypeError, match="dtype"):
+            op(frame.assign(text="t"))
+
+
+@every_call
+def test_xarray(xr, call):
+    array = xr.DataArray(X, {"time": range(6)}, ("time", "feature"))
+    y = call(array)
+    assert y.dims == array.dims[: y.ndim]
+    assert_same_bits(y.values, call(X))
+
+
+def test_xarray_aligns_by_name(xr):
+    array, per_time = xr.DataArray(X, dims=("t", "f")), xr.DataArray(X[:, 0], dims="t")
+    assert_same_bits(fastact.add(array, per_time).values, X + X[:, :1])
+    assert_same_bits(fastact.softmax(array, 0, mask=per_time).values, fastact.softmax(X, 0, mask=X[:, :1]))
+    assert_same_bits(fastact.relu(xr.Dataset({"a": array}))["a"].values, X.clip(0))
+
+
+@every_call
+def test_tensors_give_ndarrays(torch, call):
+    y = call(torch.tensor(X))
+    assert type(y) is np.ndarray
+    assert_same_bits(y, call(X))
+
+
+@every_dtype
+@pytest.mark.parametrize("op", [fastact.gelu, fastact.softmax, lambda x, out: fastact.add(x, x, out=out)])
+def test_a_tensor_as_out(torch, op, dtype):
+    tensor = torch.tensor(X).to(getattr(torch, dtype.name)).T
+    assert op(tensor, out=tensor) is tensor
+    assert np.array_equal(tensor.double().numpy(), op(X.astype(dtype).T, out=None).astype(float))
+
+
+def test_autograd_notices_a_write(torch):
+    weight, saved = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weight * saved).sum()
+    fastact.exp(saved, out=saved)
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        loss.backward()
+    for call in (lambda: fastact.exp(weight), lambda: fastact.softmax(saved, out=weight)):
+        with pytest.raises(ValueError, match="requires grad"):
+            call()
+
+
+@every_call
+@pytest.mark.parametrize("dtype", [np.float32, BFLOAT16, np.int8], ids=["float32", "bfloat16", "int8"])
+def test_dask_stays_lazy(da, call, dtype):
+    x, computed = X.astype(dtype), []
+    lazy = da.from_array(x, (2, 3)).map_blocks(lambda b: computed.append(1) or b, meta=x[:0, :0])
+    y = call(lazy)
+    assert not computed
+    assert (type(y), y.dtype) == (da.Array, call(x).dtype)
+    assert_same_bits(y.compute(scheduler="synchronous"), call(x))
+
+
+def test_dask_inside_xarray_stays_lazy(da, xr):
+    array = xr.DataArray(da.from_array(X, 2))
+    for call in (fastact.gelu, fastact.softmax, fastact.logsumexp):
+        assert isinstance(call(array).data, da.Array)
+        assert_same_bits(call(array).values, call(X))
+
+
+def test_a_cluster_of_processes_gives_the_same_bits(da):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **settings) as cluster, distributed.Client(cluster):
+        for x in (X, X.astype(BFLOAT16)):
+            for call in CALLS.values():
+                assert_same_bits(call(da.from_array(x, 2)).compute(), call(x))
+            blockwise = da.from_array(x, 2).map_blocks(CALLS["activation"])
+            assert_same_bits(blockwise.compute(), CALLS["activation"](x))
+
+
+def test_public_functions_pickle_by_their_public_names():
+    for function in (fastact.gelu, fastact.add, fastact.softmax, fastact.grad.gelu, fastact.grad.glu):
+        assert pickle.loads(pickle.dumps(function)) is function
+        assert b"fastact._" not in pickle.dumps(function)

@@ -1,0 +1,133 @@
+"""A result depends on its own input alone, and no call strays outside its arrays."""
+
+import numpy as np
+import pytest
+from reference import BY_NAME
+from support import (
+    LAYOUTS,
+    assert_same_bits,
+    bits,
+    cast,
+    each_backend,
+    effort,
+    every_dtype,
+    every_op,
+    guarded,
+    specials,
+    uniform,
+)
+
+import fastact
+
+LONGEST = 100  # three of the widest vectors, and a tail
+SOURCE, TARGET, OTHER = (guarded(40 * LONGEST * 8) for _ in range(3))
+
+
+def lengths():
+    return range(0, LONGEST + 1, LONGEST // effort(LONGEST) | 1)
+
+
+def at_both_ends(dtype, *shape):
+    """Three arrays that start where their memory starts, then three that end where it ends."""
+    count, memories = int(np.prod(shape)), [m.view(dtype) for m in (SOURCE, OTHER, TARGET)]
+    yield [memory[:count].reshape(shape) for memory in memories]
+    yield [memory[memory.size - count :].reshape(shape) for memory in memories]
+
+
+@every_dtype
+@every_op
+def test_every_length_against_guard_pages(case, dtype):
+    values = uniform(LONGEST, dtype)
+    for backend in each_backend():
+        expected = [a.tobytes() for a in (case(values), case.gradient(values, values))]
+        for length in lengths():
+            for x, _, out in at_both_ends(dtype, length):
+                x[:] = values[:length]
+                assert expected[0].startswith(case(x, out=out).tobytes()), backend
+                assert expected[1].startswith(case.gradient(x, x, out=out).tobytes()), backend
+
+
+@every_dtype
+@pytest.mark.parametrize("shape", ["n", "3n", "n3", "9n", "n9", "2n9"])
+def test_rows_and_pairs_against_guard_pages(backend, dtype, shape):
+    calls = [
+        lambda x, y, out: fastact.softmax(x, mask=y, out=out),
+        lambda x, y, out: fastact.log_softmax(x, 0, out=out),
+        lambda x, y, out: fastact.grad.softmax(y, x, x.ndim // 2, out=out),
+        lambda x, y, out: fastact.layer_norm(x, y, y, out=out),
+        lambda x, y, out: fastact.logsumexp(x),
+        lambda x, y, out: fastact.add(x[..., ::-2], y[..., ::2], "elu", out=out[..., ::-2]),
+        lambda x, y, out: fastact.grad.multiply(y, x, y[-1])[1],
+        lambda x, y, out: fastact.grad.multiply(y, x, y[..., -1:])[1],
+    ]
+    for length in lengths()[1:: 1 if shape == "n" else 3]:
+        for x, y, out in at_both_ends(dtype, *(length if c == "n" else int(c) for c in shape)):
+            x[:], y[:] = uniform((2, *x.shape), dtype)
+            for call in calls:
+                assert_same_bits(call(x, y, out), call(x.copy(), y.copy(), out.copy()))
+
+
+@every_dtype
+def test_a_boolean_mask_against_guard_pages(backend, dtype):
+    for length in lengths():
+        for mask, *_ in at_both_ends(bool, length):
+            mask[:] = True
+            x = uniform(length, dtype)
+            assert_same_bits(fastact.softmax(x, mask=mask), fastact.softmax(x))
+
+
+@every_dtype
+@every_op
+def test_special_values_in_every_lane(case, dtype):
+    """One stranger in each stretch, which may send its neighbours down another path."""
+    strangers = np.concatenate([specials(dtype), cast([-90, 90, -740, 1e5, 1e10], dtype)])
+    lanes = 32
+    ordinary = uniform(lanes, dtype) if case.domain[0] else abs(uniform(lanes, dtype))
+    diagonal = np.eye(lanes, dtype=bool)[:: lanes // effort(lanes)]
+    x = np.where(diagonal, strangers[:, None, None], ordinary)
+    for backend in each_backend():
+        for call in (case, lambda x: case.gradient(np.ones_like(x), x)):
+            alone = call(strangers.repeat(lanes))[::lanes, None, None]
+            assert_same_bits(call(x), np.where(diagonal, alone, call(ordinary)), backend)
+
+
+@every_dtype
+@every_op
+def test_every_layout(case, dtype):
+    x = uniform((3, 5, 37), dtype)
+    for backend in each_backend():
+        expected = case(x)
+        for name, arranged in LAYOUTS.items():
+            assert_same_bits(case(arranged(x)), expected, f"{backend}, {name}")
+
+
+@every_dtype
+@pytest.mark.parametrize("shape", [(9000,), (1500, 7), (7, 1500), (40, 3, 70)], ids=str)
+def test_layouts_larger_than_a_tile(backend, dtype, shape):
+    x = uniform(shape, dtype)
+    expected = fastact.elu(x)
+    for name, arranged in LAYOUTS.items():
+        assert_same_bits(fastact.elu(arranged(x)), expected, name)
+        if name != "read-only":
+            out = arranged(np.zeros_like(x))
+            assert_same_bits(fastact.elu(x, out=out).astype(dtype), expected, name)
+    assert_same_bits(fastact.elu(np.broadcast_to(x[:1], shape)), expected[:1].repeat(len(x), 0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_result_that_bypasses_the_cache(backend, dtype):
+    x = np.tile(uniform(1001, dtype), (25 << 20) // 1001 // np.dtype(dtype).itemsize)
+    memory = np.full(x.size + 2, 9, dtype)
+    BY_NAME["relu6"](x, out=memory[1:-1])
+    assert np.array_equal(memory[1:-1], x.clip(0, 6))
+    assert memory[0] == memory[-1] == 9
+
+
+@every_dtype
+def test_nan_with_any_payload_stays_nan(backend, dtype):
+    infinity = bits(cast([np.inf, -np.inf], dtype))
+    payloads = np.array([1, 2 ** (4 * dtype.itemsize - 2), ~infinity[1]], infinity.dtype)
+    x = (infinity[:, None] | payloads).view(dtype)
+    for case in BY_NAME.values():
+        assert_same_bits(case(x), x, case)
+        assert_same_bits(case.gradient(1.0, x), x, case)

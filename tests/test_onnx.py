@@ -1,0 +1,194 @@
+"""The export against onnx's checker and ONNX Runtime, and the kernels under onnx's evaluator."""
+
+import importlib
+import warnings
+
+import numpy as np
+import pytest
+from reference import BY_NAME, CASES
+from support import cast, every_dtype, run_python, uniform
+
+import fastact
+from fastact import get
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+ReferenceEvaluator = importlib.import_module("onnx.reference").ReferenceEvaluator
+export = importlib.import_module("fastact.onnx")
+
+X = uniform((2, 4, 4, 4), size=7)  # equal lengths, so that a wrong axis passes the checker
+ROW = X[0, 0, 0]
+ACTIVATIONS = {str(case): get(case.name, **case.parameters) for case in CASES} | {
+    "size": get("size"),
+    "prelu": get("prelu", weight=0.25),
+    "prelu-channels": get("prelu", weight=ROW),
+    "prelu-axis": get("prelu", weight=ROW, axis=-2),
+    "prelu-elements": get("prelu", weight=X[0]),
+    "glu": get("glu"),
+    "glu-axis": get("glu", axis=1),
+    **{
+        f"{op}-{axis}": get(op, axis=axis)
+        for op in ("softmax", "log_softmax", "logsumexp")
+        for axis in (-1, 1, (0, 2), (2, 3), None, ())
+    },
+    "softmax-mask": get("softmax", scale=0.5, mask=np.tri(4, k=-1, dtype=bool)),
+    "log_softmax-mask": get("log_softmax", mask=np.tri(4, k=-1, dtype=bool)),
+    "softmax-bias": get("softmax", axis=1, mask=X[0]),
+    "logsumexp-keepdims": get("logsumexp", axis=1, keepdims=True),
+    "layer_norm": get("layer_norm"),
+    "layer_norm-arrays": get("layer_norm", weight=ROW, bias=ROW[::-1], eps=2),
+    "layer_norm-broadcast": get("layer_norm", bias=X[0]),
+    "rms_norm": get("rms_norm"),
+    "rms_norm-weight": get("rms_norm", weight=ROW, eps=2),
+    "rms_norm-torch": get("rms_norm", dialect="torch", normalized_shape=4),
+}
+every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
+
+
+def in_onnxruntime(model, x):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"x": x})[0]
+
+
+def in_evaluator(model, x, **options):
+    with np.errstate(all="ignore"):
+        return ReferenceEvaluator(model, **options).run(None, {"x": x})[0]
+
+
+def op_types(model):
+    return [node.op_type for node in model.graph.node if node.op_type != "Constant"]
+
+
+def test_everything_in_the_registry_is_covered():
+    assert {act._name for act in ACTIVATIONS.values()} == set(fastact.names())
+
+
+@every_activation
+def test_every_opset_matches_in_onnxruntime(name):
+    act = ACTIVATIONS[name]
+    x = np.where(X > 5, X / 8 - 1, X)
+    for opset in range(export.min_opset(act), 25):
+        model = export.to_model(act, shape=["N", 4, None, 4], opset=opset)
+        onnx.checker.check_model(model, full_check=True)
+        np.testing.assert_allclose(in_onnxruntime(model, x), act(x), 1e-5, 2e-6, err_msg=f"opset {opset}", strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
+@every_activation
+def test_other_dtypes(name, dtype):
+    act, x = ACTIVATIONS[name], cast(X, dtype)
+    oldest = export.min_opset(act, dtype)
+    for opset in range(oldest, 25):
+        onnx.checker.check_model(export.to_model(act, shape=X.shape, dtype=dtype, opset=opset), True)
+    tolerance = {"float16": 4e-3, "bfloat16": 3e-2, "float64": 1e-12}[dtype]
+    for opset in (oldest, 24):
+        model = export.to_model(act, shape=X.shape, dtype=dtype, opset=opset)
+        y = in_evaluator(model, x, new_ops=export.reference_ops())
+        assert y.dtype == act(x).dtype
+        np.testing.assert_allclose(y.astype(float), act(x).astype(float), tolerance, tolerance)
+
+
+def test_min_opset():
+    later = dict.fromkeys("erf erfc gelu sinh cosh sign hard_shrink soft_shrink".split(), 9)
+    later |= {"thresholded_relu": 10, "round": 11}
+    assert {name: export.min_opset(name) for name in fastact.names()} == dict.fromkeys(fastact.names(), 7) | later
+    assert export.min_opset(get("gelu", approximate="tanh")) == 7
+    assert export.min_opset("relu", "bfloat16") == 13
+    assert export.to_model("round", shape=[1]).opset_import[0].version == 11
+    with pytest.raises(ValueError, match="from 11 up"):
+        export.to_model("round", shape=[1], opset=10)
+    with pytest.raises(TypeError, match="int32"):
+        export.min_opset("relu", "int32")
+
+
+@pytest.mark.parametrize(
+    ("name", "op_type", "opset"),
+    [
+        ("celu", "Celu", 12),
+        ("softmax-1", "Softmax", 13),
+        ("hard_swish", "HardSwish", 14),
+        ("layer_norm", "LayerNormalization", 17),
+        ("mish", "Mish", 18),
+        ("gelu_tanh", "Gelu", 20),
+        ("rms_norm", "RMSNormalization", 23),
+        ("silu", "Swish", 24),
+    ],
+)
+def test_a_single_node_as_soon_as_there_is_one(name, op_type, opset):
+    before, since = (export.to_model(ACTIVATIONS[name], shape=X.shape, opset=n) for n in (opset - 1, opset))
+    assert op_type not in op_types(before)
+    assert op_types(since) == [op_type]
+
+
+def test_compositions_keep_their_tails():
+    for op, x in {"log_sigmoid": [-300, 300], "log1p": [1e-10, -1], "expm1": [1e-10, -200], "clip": [np.inf, -np.inf]}.items():
+        for opset in (7, 24):
+            model, x = export.to_model(op, shape=[2], opset=opset), np.float32(x)
+            for run in (in_onnxruntime, in_evaluator):
+                np.testing.assert_allclose(run(model, x), BY_NAME[op](x), 1e-5, 1e-37, err_msg=op)
+
+
+def test_nodes_chain_in_a_graph_of_ones_own():
+    ends = [[onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in "xy"]
+    settings = {"shape": X.shape, "dtype": np.float32, "opset": 13}
+    nodes = export.to_nodes("gelu", "x", "t", **settings) + export.to_nodes("gelu", "t", "y", **settings)
+    opsets = [onnx.helper.make_opsetid("", 13)]
+    model = onnx.helper.make_model(onnx.helper.make_graph(nodes, "twice", *ends), opset_imports=opsets, ir_version=7)
+    onnx.checker.check_model(model, full_check=True)
+    np.testing.assert_allclose(in_onnxruntime(model, X), fastact.gelu(fastact.gelu(X)), 1e-5, 1e-6)
+
+
+def test_onnxs_own_node_cases(monkeypatch):
+    with warnings.catch_warnings(action="ignore"):
+        cases = importlib.import_module("onnx.backend.test.case.node").collect_testcases()
+    ours, seen, left_to_onnx = set(fastact.names(dialect="onnx")), set(), []
+    kernel = export.reference_ops()[0].__base__
+    with_onnx = kernel.with_onnx
+    monkeypatch.setattr(kernel, "with_onnx", lambda *a: left_to_onnx.append(case.name) or with_onnx(*a))
+    for case in cases:
+        if len(op_types(case.model)) == 1 and op_types(case.model)[0] in ours:
+            evaluator = ReferenceEvaluator(case.model, new_ops=export.reference_ops())
+            for inputs, outputs in case.data_sets:
+                inputs, outputs = ([onnx.numpy_helper.to_array(a) if isinstance(a, onnx.TensorProto) else a for a in arrays] for arrays in (inputs, outputs))
+                results = evaluator.run(None, dict(zip(evaluator.input_names, inputs, strict=True)))
+                for got, expected in zip(results, outputs, strict=True):
+                    assert got.dtype == expected.dtype, case.name
+                    np.testing.assert_allclose(got.astype(float), expected.astype(float), case.rtol, case.atol, err_msg=case.name)
+            if case.name not in left_to_onnx:
+                seen.add(op_types(case.model)[0])
+    assert seen == ours
+
+
+def one_node_model(op_type, opset, x, **attributes):
+    element = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+    ends = [[onnx.helper.make_tensor_value_info(name, element, x.shape)] for name in "xy"]
+    graph = onnx.helper.make_graph([onnx.helper.make_node(op_type, ["x"], ["y"], **attributes)], op_type, *ends)
+    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=7)
+
+
+@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
+@pytest.mark.parametrize("opset", [7, 12, 13])
+@pytest.mark.parametrize("attributes", [{}, {"axis": 2}], ids=str)
+def test_reference_ops_follow_the_models_opset(op_type, opset, attributes):
+    model = one_node_model(op_type, opset, X, **attributes)
+    y = in_evaluator(model, X, new_ops=export.reference_ops())
+    np.testing.assert_allclose(y, in_onnxruntime(model, X), 1e-5, 1e-6)
+
+
+@every_dtype
+def test_reference_ops_are_fastacts_kernels(dtype):
+    x = cast([-10, -6, 1], dtype)
+    y = in_evaluator(one_node_model("Gelu", 20, x), x, new_ops=export.reference_ops())
+    assert y.tobytes() == fastact.gelu(x).tobytes()
+
+
+def test_reference_ops_leave_integers_to_onnx():
+    x = np.array([-(2**60) - 1, 3])
+    y = in_evaluator(one_node_model("Abs", 13, x), x, new_ops=export.reference_ops())
+    assert y.tolist() == [2**60 + 1, 3]
+
+
+def test_a_missing_extra_names_the_install_command():
+    code = "import sys; sys.modules['onnx'] = None; import fastact.onnx"
+    assert "pip install onnx" in run_python(code)
