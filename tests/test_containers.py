@@ -83,7 +83,9 @@ def test_series_and_mixed_or_nullable_columns(pd):
     pd.testing.assert_series_equal(fastact.relu6(series), series.clip(0, 6).astype(float))
     pd.testing.assert_series_equal(fastact.add(series, series[::-1]), 2.0 * series)
     pd.testing.assert_series_equal(fastact.softmax(series * 0), series * 0 + 0.5)
-    frame = pd.DataFrame({"i": [-1, 2], "f": np.float32([1, -2]), "n": pd.array([None, -3], "Int64")})
+    frame = pd.DataFrame(
+        {"i": [-1, 2], "f": np.float32([1, -2]), "n": pd.array([None, -3], "Int64")}
+    )
     np.testing.assert_array_equal(fastact.relu(frame), [[0, 1, np.nan], [2, 0, 0]])
     for op in (fastact.relu, fastact.softmax):
         with pytest.raises(TypeError, match="dtype"):
@@ -101,7 +103,9 @@ def test_xarray(xr, call):
 def test_xarray_aligns_by_name(xr):
     array, per_time = xr.DataArray(X, dims=("t", "f")), xr.DataArray(X[:, 0], dims="t")
     assert_same_bits(fastact.add(array, per_time).values, X + X[:, :1])
-    assert_same_bits(fastact.softmax(array, 0, mask=per_time).values, fastact.softmax(X, 0, mask=X[:, :1]))
+    assert_same_bits(
+        fastact.softmax(array, 0, mask=per_time).values, fastact.softmax(X, 0, mask=X[:, :1])
+    )
     assert_same_bits(fastact.relu(xr.Dataset({"a": array}))["a"].values, X.clip(0))
 
 
@@ -113,7 +117,9 @@ def test_tensors_give_ndarrays(torch, call):
 
 
 @every_dtype
-@pytest.mark.parametrize("op", [fastact.gelu, fastact.softmax, lambda x, out: fastact.add(x, x, out=out)])
+@pytest.mark.parametrize(
+    "op", [fastact.gelu, fastact.softmax, lambda x, out: fastact.add(x, x, out=out)]
+)
 def test_a_tensor_as_out(torch, op, dtype):
     tensor = torch.tensor(X).to(getattr(torch, dtype.name)).T
     assert op(tensor, out=tensor) is tensor
@@ -132,7 +138,9 @@ def test_autograd_notices_a_write(torch):
 
 
 @every_call
-@pytest.mark.parametrize("dtype", [np.float32, BFLOAT16, np.int8], ids=["float32", "bfloat16", "int8"])
+@pytest.mark.parametrize(
+    "dtype", [np.float32, BFLOAT16, np.int8], ids=["float32", "bfloat16", "int8"]
+)
 def test_dask_stays_lazy(da, call, dtype):
     x, computed = X.astype(dtype), []
     lazy = da.from_array(x, (2, 3)).map_blocks(lambda b: computed.append(1) or b, meta=x[:0, :0])
@@ -161,6 +169,12 @@ def test_a_cluster_of_processes_gives_the_same_bits(da):
 
 
 def test_public_functions_pickle_by_their_public_names():
-    for function in (fastact.gelu, fastact.add, fastact.softmax, fastact.grad.gelu, fastact.grad.glu):
+    for function in (
+        fastact.gelu,
+        fastact.add,
+        fastact.softmax,
+        fastact.grad.gelu,
+        fastact.grad.glu,
+    ):
         assert pickle.loads(pickle.dumps(function)) is function
         assert b"fastact._" not in pickle.dumps(function)

@@ -30,11 +30,15 @@ def with_numpy(op, x, y):
 @pytest.mark.parametrize("op", BINARY)
 def test_binary_ops_are_correctly_rounded(backend, op, dtype):
     random_bits = np.random.default_rng(0).bytes(effort(300) * dtype.itemsize)
-    values = np.concatenate([specials(dtype), np.frombuffer(random_bits, dtype), uniform(50, dtype)])
+    values = np.concatenate(
+        [specials(dtype), np.frombuffer(random_bits, dtype), uniform(50, dtype)]
+    )
     x, y = widened(values[:, None]), widened(values)
     exact = with_numpy(op, x, y)  # float64 has over twice the digits, so it may round again
     if op in ("maximum", "minimum"):
-        negative = (np.logical_and if op == "maximum" else np.logical_or)(np.signbit(x), np.signbit(y))
+        negative = (np.logical_and if op == "maximum" else np.logical_or)(
+            np.signbit(x), np.signbit(y)
+        )
         exact = np.where(exact == 0, np.where(negative, -0.0, 0.0), exact)
     assert_same_bits(getattr(fastact, op)(values[:, None], values), cast(exact, dtype))
 
@@ -48,7 +52,9 @@ def test_fusion_equals_the_separate_calls_rounded_once(case, dtype):
     for op in BINARY:
         expected = case(with_numpy(op, wide_x, wide_y[0]))
         assert_same_bits(getattr(fastact, op)(x, y[0], act), cast(expected, dtype), op)
-    assert_same_bits(fastact.gated(x, y, act), cast(with_numpy("multiply", case(wide_x), wide_y), dtype))
+    assert_same_bits(
+        fastact.gated(x, y, act), cast(with_numpy("multiply", case(wide_x), wide_y), dtype)
+    )
 
 
 def test_an_activation_is_a_name_a_function_or_an_activation():
@@ -91,7 +97,10 @@ def random_pair(rng):
     full = rng.choice([1, 2, 3, 5, 40, 300], rng.integers(1, 5))
     while full.prod() > 40_000:
         full = full[1:]
-    return [np.where(rng.random(len(full)) < 0.3, 1, full)[rng.integers(0, len(full)) * k :] for k in rng.permutation(2)]
+    return [
+        np.where(rng.random(len(full)) < 0.3, 1, full)[rng.integers(0, len(full)) * k :]
+        for k in rng.permutation(2)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -148,7 +157,9 @@ def test_paddles_axis_rule(shape, axis, aligned):
 )
 def test_prelu(backend, dtype, shape, axis, aligned):
     x, weight = uniform((2, 3, 4, 250), dtype), uniform(shape, dtype, seed=1)
-    expected = cast(np.where(x > 0, widened(x), widened(x) * widened(weight).reshape(aligned)), dtype)
+    expected = cast(
+        np.where(x > 0, widened(x), widened(x) * widened(weight).reshape(aligned)), dtype
+    )
     assert_same_bits(fastact.prelu(x, weight, axis), expected)
     assert_same_bits(fastact.prelu(x, widened(weight), axis, out=x), expected)
 

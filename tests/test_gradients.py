@@ -81,10 +81,14 @@ def test_any_shapes_and_layouts_sum_back(backend, seed):
         dy = uniform((x * y).shape, seed=2)
         gradients = grad.multiply(dy, x, y, "relu")
         arranged = (LAYOUTS[rng.choice(list(LAYOUTS))](a) for a in (dy, x, y))
-        for got, again, of, other in zip(gradients, grad.multiply(*arranged, "relu"), (x, y), (y, x), strict=True):
+        for got, again, of, other in zip(
+            gradients, grad.multiply(*arranged, "relu"), (x, y), (y, x), strict=True
+        ):
             terms = widened(dy) * (x * y > 0) * other
             assert got.shape == of.shape
-            assert_within(8, ulp_errors(got, summed_to(of.shape, terms), summed_to(of.shape, abs(terms))), of)
+            assert_within(
+                8, ulp_errors(got, summed_to(of.shape, terms), summed_to(of.shape, abs(terms))), of
+            )
             assert_same_bits(again, got)
 
 
@@ -156,7 +160,9 @@ def test_elementwise_ops_agree_with_autograd(torch, case):
     }.get(case.name)
     spellings = [case.name, case.name.replace("_", "")]
     theirs = theirs or next(getattr(m, n) for m in (F, torch) for n in spellings if hasattr(m, n))
-    x = np.concatenate([uniform(200, FLOAT64, 8), uniform(50, FLOAT64, 1), list(KINKS.get(case.name, []))])
+    x = np.concatenate(
+        [uniform(200, FLOAT64, 8), uniform(50, FLOAT64, 1), list(KINKS.get(case.name, []))]
+    )
     x = x[(x > case.domain[0]) & (x < case.domain[1])]
     assert_like_autograd(torch, lambda x: theirs(x, **case.parameters), case.gradient, x)
 
@@ -183,10 +189,20 @@ def test_the_other_ops_agree_with_autograd(torch):
     assert_like_autograd(torch, F.prelu, grad.prelu, x, y[0, :, 0])
     assert_like_autograd(torch, F.prelu, grad.prelu, x, y[0, :1, 0])
     assert_like_autograd(torch, lambda g, v: F.silu(g) * v, grad.swiglu, x, y[0])
-    assert_like_autograd(torch, lambda g, v: F.elu(g, 2) * v, lambda *a: grad.gated(*a, elu), x[:, :1], y)
-    assert_like_autograd(torch, lambda g, v: F.gelu(g, approximate="tanh") * v, lambda *a: grad.geglu(*a, "tanh"), x, y)
+    assert_like_autograd(
+        torch, lambda g, v: F.elu(g, 2) * v, lambda *a: grad.gated(*a, elu), x[:, :1], y
+    )
+    assert_like_autograd(
+        torch,
+        lambda g, v: F.gelu(g, approximate="tanh") * v,
+        lambda *a: grad.geglu(*a, "tanh"),
+        x,
+        y,
+    )
     for axis in range(3):
-        assert_like_autograd(torch, lambda x, a=axis: F.glu(x, a), lambda dy, x, a=axis: grad.glu(dy, x, a), x)
+        assert_like_autograd(
+            torch, lambda x, a=axis: F.glu(x, a), lambda dy, x, a=axis: grad.glu(dy, x, a), x
+        )
         for op in ("softmax", "log_softmax"):
             assert_like_autograd(
                 torch,

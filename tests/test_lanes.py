@@ -60,7 +60,7 @@ def test_rows_and_pairs_against_guard_pages(backend, dtype, shape):
         lambda x, y, out: fastact.grad.multiply(y, x, y[-1])[1],
         lambda x, y, out: fastact.grad.multiply(y, x, y[..., -1:])[1],
     ]
-    for length in lengths()[1:: 1 if shape == "n" else 3]:
+    for length in lengths()[1 :: 1 if shape == "n" else 3]:
         for x, y, out in at_both_ends(dtype, *(length if c == "n" else int(c) for c in shape)):
             x[:], y[:] = uniform((2, *x.shape), dtype)
             for call in calls:

@@ -1,7 +1,9 @@
 """The export against onnx's checker and ONNX Runtime, and the kernels under onnx's evaluator."""
 
+import copy
 import importlib
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -68,10 +70,13 @@ def test_everything_in_the_registry_is_covered():
 def test_every_opset_matches_in_onnxruntime(name):
     act = ACTIVATIONS[name]
     x = np.where(X > 5, X / 8 - 1, X)
+    near_zero = 2e-6 * max(act._parameters.get("alpha", 1), 1)  # its alpha (e^x - 1) cancels
     for opset in range(export.min_opset(act), 25):
         model = export.to_model(act, shape=["N", 4, None, 4], opset=opset)
         onnx.checker.check_model(model, full_check=True)
-        np.testing.assert_allclose(in_onnxruntime(model, x), act(x), 1e-5, 2e-6, err_msg=f"opset {opset}", strict=True)
+        np.testing.assert_allclose(
+            in_onnxruntime(model, x), act(x), 1e-5, near_zero, err_msg=f"opset {opset}", strict=True
+        )
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
@@ -80,7 +85,9 @@ def test_other_dtypes(name, dtype):
     act, x = ACTIVATIONS[name], cast(X, dtype)
     oldest = export.min_opset(act, dtype)
     for opset in range(oldest, 25):
-        onnx.checker.check_model(export.to_model(act, shape=X.shape, dtype=dtype, opset=opset), True)
+        onnx.checker.check_model(
+            export.to_model(act, shape=X.shape, dtype=dtype, opset=opset), True
+        )
     tolerance = {"float16": 4e-3, "bfloat16": 3e-2, "float64": 1e-12}[dtype]
     for opset in (oldest, 24):
         model = export.to_model(act, shape=X.shape, dtype=dtype, opset=opset)
@@ -92,7 +99,9 @@ def test_other_dtypes(name, dtype):
 def test_min_opset():
     later = dict.fromkeys("erf erfc gelu sinh cosh sign hard_shrink soft_shrink".split(), 9)
     later |= {"thresholded_relu": 10, "round": 11}
-    assert {name: export.min_opset(name) for name in fastact.names()} == dict.fromkeys(fastact.names(), 7) | later
+    assert {name: export.min_opset(name) for name in fastact.names()} == dict.fromkeys(
+        fastact.names(), 7
+    ) | later
     assert export.min_opset(get("gelu", approximate="tanh")) == 7
     assert export.min_opset("relu", "bfloat16") == 13
     assert export.to_model("round", shape=[1]).opset_import[0].version == 11
@@ -116,13 +125,20 @@ def test_min_opset():
     ],
 )
 def test_a_single_node_as_soon_as_there_is_one(name, op_type, opset):
-    before, since = (export.to_model(ACTIVATIONS[name], shape=X.shape, opset=n) for n in (opset - 1, opset))
+    before, since = (
+        export.to_model(ACTIVATIONS[name], shape=X.shape, opset=n) for n in (opset - 1, opset)
+    )
     assert op_type not in op_types(before)
     assert op_types(since) == [op_type]
 
 
 def test_compositions_keep_their_tails():
-    for op, x in {"log_sigmoid": [-300, 300], "log1p": [1e-10, -1], "expm1": [1e-10, -200], "clip": [np.inf, -np.inf]}.items():
+    for op, x in {
+        "log_sigmoid": [-300, 300],
+        "log1p": [1e-10, -1],
+        "expm1": [1e-10, -200],
+        "clip": [np.inf, -np.inf],
+    }.items():
         for opset in (7, 24):
             model, x = export.to_model(op, shape=[2], opset=opset), np.float32(x)
             for run in (in_onnxruntime, in_evaluator):
@@ -132,39 +148,56 @@ def test_compositions_keep_their_tails():
 def test_nodes_chain_in_a_graph_of_ones_own():
     ends = [[onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in "xy"]
     settings = {"shape": X.shape, "dtype": np.float32, "opset": 13}
-    nodes = export.to_nodes("gelu", "x", "t", **settings) + export.to_nodes("gelu", "t", "y", **settings)
+    nodes = export.to_nodes("gelu", "x", "t", **settings) + export.to_nodes(
+        "gelu", "t", "y", **settings
+    )
     opsets = [onnx.helper.make_opsetid("", 13)]
-    model = onnx.helper.make_model(onnx.helper.make_graph(nodes, "twice", *ends), opset_imports=opsets, ir_version=7)
+    model = onnx.helper.make_model(
+        onnx.helper.make_graph(nodes, "twice", *ends), opset_imports=opsets, ir_version=7
+    )
     onnx.checker.check_model(model, full_check=True)
     np.testing.assert_allclose(in_onnxruntime(model, X), fastact.gelu(fastact.gelu(X)), 1e-5, 1e-6)
 
 
-def test_onnxs_own_node_cases(monkeypatch):
+def check_case(case, output_count):
+    """Run one of onnx's node cases for its first outputs."""
+    model = copy.deepcopy(case.model)
+    del model.graph.output[output_count:], model.graph.node[-1].output[output_count:]
+    evaluator = ReferenceEvaluator(model, new_ops=export.reference_ops())
+    for inputs, outputs in case.data_sets:
+        results = evaluator.run(None, dict(zip(evaluator.input_names, inputs, strict=True)))
+        for got, expected in zip(results, outputs[:output_count], strict=True):
+            assert got.dtype == expected.dtype, case.name
+            got, expected = got.astype(float), expected.astype(float)
+            np.testing.assert_allclose(got, expected, case.rtol, case.atol, err_msg=case.name)
+
+
+def test_onnxs_own_node_cases():
     with warnings.catch_warnings(action="ignore"):
         cases = importlib.import_module("onnx.backend.test.case.node").collect_testcases()
-    ours, seen, left_to_onnx = set(fastact.names(dialect="onnx")), set(), []
+    ours, by_fastact = fastact.names(dialect="onnx"), set()
     kernel = export.reference_ops()[0].__base__
-    with_onnx = kernel.with_onnx
-    monkeypatch.setattr(kernel, "with_onnx", lambda *a: left_to_onnx.append(case.name) or with_onnx(*a))
     for case in cases:
-        if len(op_types(case.model)) == 1 and op_types(case.model)[0] in ours:
-            evaluator = ReferenceEvaluator(case.model, new_ops=export.reference_ops())
-            for inputs, outputs in case.data_sets:
-                inputs, outputs = ([onnx.numpy_helper.to_array(a) if isinstance(a, onnx.TensorProto) else a for a in arrays] for arrays in (inputs, outputs))
-                results = evaluator.run(None, dict(zip(evaluator.input_names, inputs, strict=True)))
-                for got, expected in zip(results, outputs, strict=True):
-                    assert got.dtype == expected.dtype, case.name
-                    np.testing.assert_allclose(got.astype(float), expected.astype(float), case.rtol, case.atol, err_msg=case.name)
-            if case.name not in left_to_onnx:
-                seen.add(op_types(case.model)[0])
-    assert seen == ours
+        op_type, *others = op_types(case.model) or [None]
+        if op_type in ours and not others:
+            check_case(case, len(case.model.graph.output))
+            with mock.patch.object(
+                kernel, "with_onnx", autospec=True, side_effect=kernel.with_onnx
+            ) as fallback:
+                check_case(case, 1)
+            by_fastact |= set() if fallback.called else {op_type}
+    assert sorted(by_fastact) == ours
 
 
 def one_node_model(op_type, opset, x, **attributes):
     element = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
     ends = [[onnx.helper.make_tensor_value_info(name, element, x.shape)] for name in "xy"]
-    graph = onnx.helper.make_graph([onnx.helper.make_node(op_type, ["x"], ["y"], **attributes)], op_type, *ends)
-    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=7)
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node(op_type, ["x"], ["y"], **attributes)], op_type, *ends
+    )
+    return onnx.helper.make_model(
+        graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=7
+    )
 
 
 @pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])

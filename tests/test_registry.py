@@ -23,7 +23,11 @@ def test_an_activation_is_its_op(case):
     out = X.copy()
     assert act(out, out) is out
     assert act.backward(dy, X, out=out) is out
-    assert pickle.loads(pickle.dumps(act)) == act == eval(repr(act), {"fastact": fastact, "inf": np.inf})
+    assert (
+        pickle.loads(pickle.dumps(act))
+        == act
+        == eval(repr(act), {"fastact": fastact, "inf": np.inf})
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +57,9 @@ def test_the_other_ops(name, parameters):
             act.backward(y, X)
 
 
-FROM_OUTPUT = "relu relu6 relu_clipped clip brelu hard_tanh leaky_relu elu selu hard_sigmoid sigmoid"
+FROM_OUTPUT = (
+    "relu relu6 relu_clipped clip brelu hard_tanh leaky_relu elu selu hard_sigmoid sigmoid"
+)
 FROM_OUTPUT += " tanh exp sqrt rsqrt reciprocal softmax log_softmax"
 
 
@@ -80,7 +86,14 @@ def test_backward_from_the_output(backend, act):
 
 @pytest.mark.parametrize(
     "act",
-    [get("gelu"), get("abs"), get("glu"), get("leaky_relu", negative_slope=-1), get("elu", alpha=-1), get("selu", scale=-1)],
+    [
+        get("gelu"),
+        get("abs"),
+        get("glu"),
+        get("leaky_relu", negative_slope=-1),
+        get("elu", alpha=-1),
+        get("selu", scale=-1),
+    ],
     ids=repr,
 )
 def test_backward_refuses_an_output_that_hides_the_slope(act):
@@ -106,16 +119,18 @@ def test_it_is_immutable():
 def test_a_stored_pickle_opens():
     """As version 0.1.0 writes it. This must never need changing."""
     stored = (
-b'cfunctools\npartial\np0\n(cfastact\nget\np1\ntp2\nRp3\n(g1\n(Vleaky_relu\np4\ntp5'
-b'\n(dp6\nVnegative_slope\np7\nF0.25\nsNtp8\nb(tRp9\n.'
-)
+        b"cfunctools\npartial\np0\n(cfastact\nget\np1\ntp2\nRp3\n(g1\n(Vleaky_relu\np4\ntp5"
+        b"\n(dp6\nVnegative_slope\np7\nF0.25\nsNtp8\nb(tRp9\n."
+    )
     assert pickle.loads(stored)([-2.0, 2.0]).tolist() == [-0.5, 2.0]
 
 
 def test_names():
     everything = set(fastact.names())
     assert fastact.names() == sorted(everything)
-    assert {"relu", "prelu", "glu", "size", "softmax", "rms_norm"} < everything < set(fastact.__all__)
+    assert (
+        {"relu", "prelu", "glu", "size", "softmax", "rms_norm"} < everything < set(fastact.__all__)
+    )
     assert "add" not in everything
     assert len(fastact.names(dialect="mnn")) == 30
     assert "ROUND" not in fastact.names(dialect="mnn")
@@ -159,13 +174,28 @@ def leaky(x, slope):
         ("paddle", "softshrink", {"lambda": 2}, lambda x: x - x.clip(-2, 2)),
         ("paddle", "brelu", {"t_min": 1, "t_max": 2}, lambda x: x.clip(1, 2)),
         ("paddle", "relu_clipped", {"Relu_clipped_coef": 2}, lambda x: x.clip(0, 2)),
-        ("paddle", "softplus", {"beta": 3}, lambda x: np.where(3 * x > 20, x, np.logaddexp(0, 3 * x) / 3)),
+        (
+            "paddle",
+            "softplus",
+            {"beta": 3},
+            lambda x: np.where(3 * x > 20, x, np.logaddexp(0, 3 * x) / 3),
+        ),
         ("paddle", "gelu", {"approximate": True}, get("gelu", approximate="tanh")),
         ("paddle", "gelu", {}, get("gelu")),
         ("paddle", "mish", {"threshold": 25}, get("mish")),
         ("paddle", "prelu", {"alpha": [0.5]}, lambda x: leaky(x, 0.5)),
-        ("paddle", "prelu", {"alpha": SLOPES[None], "mode": "channel"}, lambda x: leaky(x, SLOPES[:, None, None])),
-        ("paddle", "prelu", {"alpha": X[0, 0, 0], "mode": "channel", "data_format": "NHWC"}, lambda x: leaky(x, X[0, 0, 0])),
+        (
+            "paddle",
+            "prelu",
+            {"alpha": SLOPES[None], "mode": "channel"},
+            lambda x: leaky(x, SLOPES[:, None, None]),
+        ),
+        (
+            "paddle",
+            "prelu",
+            {"alpha": X[0, 0, 0], "mode": "channel", "data_format": "NHWC"},
+            lambda x: leaky(x, X[0, 0, 0]),
+        ),
         ("paddle", "prelu", {"alpha": X[:1], "mode": "element"}, lambda x: leaky(x, X[0])),
         ("paddle", "mkldnn_relu", {"alpha": 0.5}, lambda x: leaky(x, 0.5)),
         ("paddle", "mkldnn_elu", {}, lambda x: x.clip(0)),
@@ -184,7 +214,9 @@ def leaky(x, slope):
 )
 def test_dialects(dialect, name, parameters, definition):
     x = X.astype(FLOAT64)
-    np.testing.assert_allclose(get(name, dialect=dialect, **parameters)(x), definition(x), 1e-13, 1e-15)
+    np.testing.assert_allclose(
+        get(name, dialect=dialect, **parameters)(x), definition(x), 1e-13, 1e-15
+    )
 
 
 TORCH_PARAMETERS = {
@@ -201,8 +233,14 @@ TORCH_PARAMETERS = {
     "prelu": [{"weight": SLOPES}, {"weight": SLOPES[:1]}],
     "softmax": [{"dim": 0}, {"dim": -1}],
     "log_softmax": [{"dim": 1}],
-    "layer_norm": [{"normalized_shape": (6,)}, {"normalized_shape": [6], "bias": X[0, 0, 0], "eps": 2}],
-    "rms_norm": [{"normalized_shape": (6,)}, {"normalized_shape": [6], "weight": X[0, 0, 0], "eps": 2}],
+    "layer_norm": [
+        {"normalized_shape": (6,)},
+        {"normalized_shape": [6], "bias": X[0, 0, 0], "eps": 2},
+    ],
+    "rms_norm": [
+        {"normalized_shape": (6,)},
+        {"normalized_shape": [6], "weight": X[0, 0, 0], "eps": 2},
+    ],
 }
 
 
@@ -212,10 +250,16 @@ def test_the_torch_dialect_matches_torch(name, dtype):
     torch = pytest.importorskip("torch")
     x = (X * np.reshape([1, 1e-4], (2, 1, 1, 1))).astype(dtype)  # small rows show eps
     for parameters in TORCH_PARAMETERS.get(name, [{}]):
-        tensors = {k: torch.tensor(v.astype(dtype)) for k, v in parameters.items() if isinstance(v, np.ndarray)}
+        tensors = {
+            k: torch.tensor(v.astype(dtype))
+            for k, v in parameters.items()
+            if isinstance(v, np.ndarray)
+        }
         expected = getattr(torch.nn.functional, name)(torch.tensor(x), **parameters | tensors)
         tolerance = 20 * np.finfo(dtype).eps
-        np.testing.assert_allclose(get(name, dialect="torch", **parameters)(x), expected.numpy(), tolerance, tolerance)
+        np.testing.assert_allclose(
+            get(name, dialect="torch", **parameters)(x), expected.numpy(), tolerance, tolerance
+        )
 
 
 @every_dtype

@@ -59,7 +59,9 @@ def test_accuracy(op, length, dtype):
     budget = effort(2_500 if dtype == FLOAT64 else 1_200_000)
     x = awkward_rows(min(length, budget), dtype)
     if dtype == FLOAT64 and op.endswith("norm"):
-        return check(op, x[np.random.default_rng(length).permutation(len(x))][: budget // x.shape[1]])
+        return check(
+            op, x[np.random.default_rng(length).permutation(len(x))][: budget // x.shape[1]]
+        )
     return check(op, x[:: -(-x.size // budget)])
 
 
@@ -74,7 +76,11 @@ def test_a_long_float64_row(op, backend):
     pattern, repeats = uniform((1, 25), FLOAT64), effort(400_000)
     exact = exact_rows(getattr(row_reference, op), pattern)
     shift = row_reference.mp.log(repeats)
-    exact = {"softmax": exact / repeats, "log_softmax": exact - shift, "logsumexp": exact + shift}.get(op, exact)
+    exact = {
+        "softmax": exact / repeats,
+        "log_softmax": exact - shift,
+        "logsumexp": exact + shift,
+    }.get(op, exact)
     y = getattr(fastact, op)(np.tile(pattern, repeats))[..., -25:]
     assert_within(8, ulp_errors(y, exact, unit(op, pattern)), 0.0)
 
@@ -114,8 +120,13 @@ def test_attention_masks(op, mask_shape, dtype):
     x = uniform((2, 1, 19, 19), dtype, 30)
     keep = np.random.default_rng(0).random(mask_shape) > 0.4
     keep = keep | (np.arange(19) == 0) if mask_shape else np.True_
-    masks = [keep, *(cast(np.where(keep, 0, low), dtype) for low in (-inf, ml_dtypes.finfo(dtype).min))]
-    exact = exact_rows(getattr(row_reference, op), cast(np.where(keep, widened(x) / 8, -inf), dtype))
+    masks = [
+        keep,
+        *(cast(np.where(keep, 0, low), dtype) for low in (-inf, ml_dtypes.finfo(dtype).min)),
+    ]
+    exact = exact_rows(
+        getattr(row_reference, op), cast(np.where(keep, widened(x) / 8, -inf), dtype)
+    )
     for backend in each_backend():
         for mask in masks:
             y = getattr(fastact, op)(x, scale=0.125, mask=mask)
@@ -190,7 +201,11 @@ def test_any_shape_axes_layout_and_out(backend, seed):
         axis = [None, axes, axes[0], axes[0] + len(shape)][rng.integers(4)]
         arrange, place = (LAYOUTS[name] for name in rng.choice(list(LAYOUTS)[:-1], 2))
         keepdims = bool(rng.integers(2))
-        for op, options in (("softmax", {}), ("log_softmax", {}), ("logsumexp", {"keepdims": keepdims})):
+        for op, options in (
+            ("softmax", {}),
+            ("log_softmax", {}),
+            ("logsumexp", {"keepdims": keepdims}),
+        ):
             ours = getattr(fastact, op)
             y = ours(x, axis, **options)
             expected = getattr(scipy.special, op)(widened(x), axis, **options)

@@ -65,7 +65,8 @@ BACKWARD(hard_sigmoid) {
     double slope = p[0], offset = p[1];
     if (RARELY((real)slope == 0)) return nan_where_nan(x, splat(0));
     double at_zero = -offset / slope, at_one = (1 - offset) / slope;
-    return clamp_gradient(mul(dy, slope), x, slope > 0 ? at_zero : at_one, slope > 0 ? at_one : at_zero);
+    return clamp_gradient(mul(dy, slope), x, slope > 0 ? at_zero : at_one,
+                          slope > 0 ? at_one : at_zero);
 }
 
 /* The gate is scaled before it meets x, so no large x overflows. @hard_swish@ */

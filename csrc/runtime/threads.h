@@ -75,6 +75,9 @@ static bool start_worker(os_thread *handle, int thread) {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(handle, NULL, thread_entry, (void *)(intptr_t)thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+#ifdef __linux__
+    if (started) pthread_setname_np(*handle, "fastact"); /* for top and debuggers */
+#endif
     return started;
 }
 

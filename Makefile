@@ -1,0 +1,141 @@
+# docs/contributing.md lists the targets and what each needs.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: demo test test-all test-slow examples lint format coefficients check-coefficients sweep \
+	benchmark docs test-wheel test-arm test-old-x86 same-bits test-avx512 test-old-numpy \
+	test-free-threaded test-sanitizers test-races check-platforms neon-estimates clean
+
+PYTHON ?= python3
+FREE_THREADED_PYTHON ?= python3.14t
+CLANG ?= clang
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
+HOST := $(shell uname -m)
+C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] tools/*/*.c)
+CYTHON_FILES := $(wildcard src/fastact/*.pyx src/fastact/*.pxd src/fastact/*.pxi)
+COMPILED := setup.py pyproject.toml csrc/ops.def $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
+PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py src/fastact/*/*.py)
+PYTEST := -m pytest -q -n auto -p no:cacheprovider
+# These need neither the optional libraries nor the emulators' fork and /proc.
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls rows fused gradients runtime))
+install := .venv/bin/python -m pip install -q
+
+demo: .venv/fastact
+	.venv/bin/python -m fastact
+
+test: .venv/fastact .venv/with-test
+	.venv/bin/python $(PYTEST) $(OPTIONS)
+
+# The same, against the real torch, ONNX Runtime, pandas, xarray and Dask.
+test-all: .venv/with-ecosystem
+	$(MAKE) test OPTIONS=--all-libraries
+
+test-slow: .venv/fastact .venv/with-test
+	.venv/bin/python $(PYTEST) -m slow
+
+examples: .venv/fastact .venv/with-examples
+	.venv/bin/python examples/train.py
+	.venv/bin/python examples/minilm.py
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv --upgrade-deps .venv
+
+.venv/fastact: $(COMPILED) | .venv/pyvenv.cfg
+	$(install) --editable .
+	@touch $@
+
+.venv/with-%: pyproject.toml | .venv/pyvenv.cfg
+	$(install) --group $*
+	@touch $@
+
+# Style and generated files
+
+lint: .venv/with-lint
+	ruff check
+	ruff format --check
+	mypy
+	cython-lint $(CYTHON_FILES)
+	clang-format --dry-run --Werror $(C_FILES)
+
+format: .venv/with-lint
+	ruff check --fix-only
+	ruff format
+	clang-format -i $(C_FILES)
+
+build/coefficients.h: tools/fit_coefficients.py .venv/with-tools
+	mkdir -p build && .venv/bin/python $< >$@
+
+coefficients: build/coefficients.h
+	cp $< csrc/math/coefficients.h
+
+check-coefficients: build/coefficients.h
+	diff $< csrc/math/coefficients.h
+
+sweep: .venv/fastact .venv/with-tools
+	.venv/bin/python tools/sweep.py $(OPTIONS)
+
+docs: .venv/fastact .venv/with-tools
+	.venv/bin/python tools/write_reference.py
+
+benchmark: .venv/pyvenv.cfg
+	$(install) --editable ".[benchmark]"
+	$(install) --no-deps openvino
+	.venv/bin/python benchmarks/run.py
+
+neon-estimates: build/aarch64/python
+	.venv/bin/python benchmarks/neon.py
+
+# Wheels, and other CPUs
+
+build/%/python: $(PACKAGED) tools/cross_build.sh .venv/with-wheels
+	tools/cross_build.sh $*
+
+test-wheel: build/$(HOST)/python
+	tools/try_install.sh native
+
+test-arm: build/aarch64/python
+	QEMU_CPU=cortex-a53 $< $(PYTEST) --quick --backend neon $(CORE_TESTS) tests/test_fuzz.py
+	QEMU_CPU=cortex-a53 tools/try_install.sh aarch64
+
+test-old-x86: build/x86_64/python
+	QEMU_CPU=Nehalem,check=off $< $(PYTEST) --quick --backend portable tests/test_{accuracy,rows,runtime}.py
+	for cpu in SandyBridge Haswell,-fma; do \
+		QEMU_CPU=$$cpu,check=off $< $(PYTEST) --quick --backend portable tests/test_{accuracy,runtime}.py \
+			-k "back_end or hard_cases or landmarks"; \
+	done
+
+build/%/fingerprints: build/%/python tests/fingerprints.py
+	$(if $(filter $*,$(HOST)),PYTHONPATH=build/$*/site .venv/bin/python,$<) tests/fingerprints.py \
+		$(if $(filter $*,aarch64),neon,avx2) >$@
+
+same-bits: build/x86_64/fingerprints build/aarch64/fingerprints
+	diff $^
+	@echo "avx2 and neon agree on all $$(wc -l <$<) fingerprints"
+
+test-avx512: build/x86_64/python
+	tools/bochs/run.sh build/x86_64/source/build/temp*
+
+# Hardening
+
+test-old-numpy: build/$(HOST)/python
+	tools/test_in_venv.sh .venv/bin/python "$$(ls build/$(HOST)/wheel/*.whl) numpy==1.26.*" --quick
+
+test-free-threaded:
+	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \
+		tools/test_in_venv.sh $(FREE_THREADED_PYTHON) . --quick
+
+test-sanitizers:
+	SANITIZE=address,undefined tools/test_in_venv.sh $(PYTHON) . --quick
+
+test-races:
+	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . --quick tests/test_threads.py
+
+check-platforms: .venv/with-platforms
+	actionlint
+	for platform in linux macos windows; do cibuildwheel --print-build-identifiers --platform $$platform; done
+	tools/compile_with_zig.sh
+
+clean:
+	rm -rf .venv build dist src/*.egg-info src/fastact/*.so

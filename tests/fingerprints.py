@@ -1,0 +1,80 @@
+"""Print a hash of every op's results, for comparing one CPU with another.
+
+The inputs come from integers and exact arithmetic, so they are the same everywhere.
+"""
+
+import hashlib
+import sys
+
+import numpy as np
+from reference import CASES, DTYPES
+from support import bits, cast, specials
+
+import fastact
+from fastact import grad
+
+
+def inputs(dtype):
+    """Values of every size, and a matrix of ordinary ones."""
+    rng = np.random.default_rng(0)
+    ordinary = rng.integers(-(2**52), 2**52, (40, 150)) * 2.0**-49
+    if dtype.itemsize == 2:
+        return np.arange(2**16).astype(np.uint16).view(dtype), cast(ordinary, dtype)
+    anything = np.frombuffer(rng.bytes(6000 * dtype.itemsize), dtype)
+    scaled = np.ldexp(ordinary, rng.integers(-6, 9, ordinary.shape))
+    parts = [specials(dtype), anything, cast(scaled, dtype).ravel(), cast(ordinary, dtype).ravel()]
+    return np.concatenate(parts), cast(ordinary, dtype)
+
+
+def row_results(x):
+    y, mask = x[::-1], np.signbit(x[0])
+    for op in ("softmax", "log_softmax"):
+        for options in ({}, {"axis": 0}, {"scale": 9.3, "mask": y}, {"mask": mask}):
+            act = fastact.get(op, **options)
+            yield f"{op} {list(options)}", (act(x), act.backward(y, x), act.backward(y, y=act(x)))
+    yield "logsumexp", (fastact.logsumexp(x), fastact.logsumexp(x, 0), fastact.logsumexp(x, None))
+    yield "norms", (fastact.layer_norm(x, y[0], y[1]), fastact.rms_norm(x, y[0]))
+    yield "glu", (fastact.glu(x, 0), grad.glu(y[: len(x) // 2], x, 0))
+    for op in "add subtract multiply divide maximum minimum".split():
+        for other in (y, y[0], y[:, :1]):
+            yield (
+                f"{op} {other.shape}",
+                (getattr(fastact, op)(x, other, "mish"), *getattr(grad, op)(y, x, other, "mish")),
+            )
+    for op in ("prelu", "gated", "swiglu", "geglu"):
+        yield op, (getattr(fastact, op)(x, y[0]), *getattr(grad, op)(y, x, y[0]))
+
+
+def results(dtype):
+    x, matrix = inputs(dtype)
+    for case in CASES:
+        yield case, (case(x), case.gradient(x[::-1], x))
+    pairs = np.repeat(specials(dtype), 14), np.tile(specials(dtype), 14)
+    for op in "add subtract multiply divide maximum minimum prelu".split():
+        yield f"special {op}", (getattr(fastact, op)(*pairs), *getattr(grad, op)(1.0, *pairs))
+    shifted = cast(matrix.astype(float) + 2000, dtype)
+    for index, rows in enumerate(
+        [
+            matrix,
+            matrix[:, :7],
+            matrix[:, :64],
+            shifted,
+            x[:6000].reshape(-1, 6),
+            x[:6000].reshape(-1, 50),
+        ]
+    ):
+        for name, arrays in row_results(rows):
+            yield f"{name}, rows {index}", arrays
+
+
+def fingerprints():
+    for dtype in DTYPES:
+        for name, arrays in results(dtype):
+            hashes = (hashlib.sha256(bits(a).tobytes()).hexdigest()[:12] for a in arrays)
+            yield f"{dtype} {name}: {' '.join(hashes)}"
+
+
+if __name__ == "__main__":
+    (expected,) = sys.argv[1:]
+    assert fastact.backend() in expected.split(","), fastact.backend()
+    print(*fingerprints(), sep="\n")

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# run.sh OBJECTS: links compare.c to the object files of an x86_64 build, and runs it on Bochs's
+# Skylake-X. QEMU cannot run AVX-512.
+set -euo pipefail
+objects=$(realpath "$1") here=$(realpath "$(dirname "$0")") scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+x86_64-linux-gnu-gcc -O2 $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
+    -Wl,--section-start=.boot=0x7c00,-Ttext-segment=0x100000,--entry=main,--build-id=none \
+    "$here/boot.S" "$here/compare.c" $(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name rounding.o) \
+    -o program
+x86_64-linux-gnu-objcopy -O binary --only-section=.boot program floppy
+x86_64-linux-gnu-objcopy -O binary --remove-section=.boot program image
+truncate --size 1440K floppy
+start=$(x86_64-linux-gnu-objdump -h program | awk '$2 == ".text" { print $4 }')
+
+cat >settings <<END
+cpu: model=corei7_skylake_x, reset_on_triple_fault=0
+megs: 32
+romimage: file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot
+vgaromimage: file=/usr/share/vgabios/vgabios.bin
+boot: floppy
+floppya: 1_44=floppy, status=inserted
+optramimage1: file=image, address=0x$start
+port_e9_hack: enabled=1
+display_library: term
+sound: driver=dummy
+speaker: enabled=0
+panic: action=fatal
+log: /dev/null
+END
+# The debugger waits to be told to continue. Bochs's exit status means nothing, so the text decides.
+printf 'continue\nquit\n' >commands
+(TERM=vt100 timeout 600 bochs -q -f settings -rc commands </dev/null 2>&1 || true) |
+    sed -n 's/^@//p' | tee verdict
+grep -q "agree on every kernel" verdict

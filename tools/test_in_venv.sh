@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# test_in_venv.sh PYTHON REQUIREMENTS [PYTEST OPTIONS]: runs the tests in a throwaway venv.
+# "." among the requirements builds the checkout, under gcc's sanitizers if SANITIZE names some.
+set -euo pipefail
+interpreter=$1 requirements=$2
+shift 2
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# A copy, so that no object file is shared with a build that had other flags.
+git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$scratch"
+ln -s "$PWD/build" "$scratch/checkout_build"
+requirements=${requirements//build\//checkout_build/}
+"$interpreter" -m venv --upgrade-deps "$scratch/venv" >/dev/null
+cd "$scratch"
+venv/bin/python -m pip install --quiet --group test
+if [ -n "${SANITIZE:-}" ]; then
+    export CFLAGS="-fsanitize=$SANITIZE -fno-sanitize-recover=all" LDFLAGS="-fsanitize=$SANITIZE"
+fi
+set -f
+venv/bin/python -m pip install --quiet --group test $requirements
+
+case ${SANITIZE:-} in
+address*)
+    export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
+    export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
+    ;;
+thread)
+    export LD_PRELOAD=$(gcc -print-file-name=libtsan.so) OPENBLAS_NUM_THREADS=1
+    export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:report_thread_leaks=0
+    ;;
+esac
+venv/bin/python -m pytest -q -n auto "$@"
