@@ -118,7 +118,7 @@ def peak_memory(call):
 
 
 def run_python(code, **environment):
-    """What a fresh interpreter prints on both streams, given only these FASTACT and OMP settings."""
+    """What a fresh interpreter prints, given only these FASTACT and OMP settings."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("FASTACT_", "OMP_"))}
     result = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],

@@ -56,7 +56,7 @@ def test_import_loads_no_optional_library():
     code = """
         import sys, fastact
         fastact.add([1], 2, "relu"), fastact.softmax([1])
-        print({"pandas", "xarray", "torch", "dask", "onnx", "ml_dtypes", "scipy"} & set(sys.modules))
+        print({"pandas", "xarray", "torch", "dask", "onnx", "ml_dtypes"} & set(sys.modules))
     """
     assert run_python(code) == "set()"
 

@@ -223,13 +223,13 @@ def test_any_shape_axes_layout_and_out(backend, seed):
 
 
 @every_dtype
-@pytest.mark.parametrize("length", [7, 32, 100, 1000])
-def test_a_row_gives_the_same_bits_along_any_axis(backend, dtype, length):
-    x = uniform((37, length), dtype, 20)
-    for op in ROW_OPS:
-        ours = getattr(fastact, op)
-        assert_same_bits(ours(np.asfortranarray(x)), ours(x), op)
-        assert_same_bits(ours(x[5]), ours(x)[5], op)
+def test_a_row_gives_the_same_bits_along_any_axis(backend, dtype):
+    calls = [getattr(fastact, op) for op in ROW_OPS] + [lambda x: fastact.grad.softmax(x, x / 8)]
+    for length in [*range(1, 400, 400 // effort(57)), 1000]:
+        x = uniform((37, length), dtype, 20)
+        for call in calls:
+            assert_same_bits(call(np.asfortranarray(x)), call(x), length)
+            assert_same_bits(call(x[5]), call(x)[5], length)
 
 
 def test_out_may_be_any_other_input(backend):

@@ -28,17 +28,19 @@ INLINE mask lanes_from(size_t first) {
     return greater_equal(load(indices), (real)(int)first);
 }
 
-/* Compensation takes four dependent additions, so terms are first added plainly in threes. */
-INLINE pair partial_sum(const line *l, size_t i, size_t stride, size_t filled, term_function *term,
-                        term_kind kind) {
+/* Compensation takes four dependent additions, so terms are first added plainly in threes. Every
+ * partial sum takes the same number of steps, whether or not the last has a term for it. */
+INLINE pair partial_sum(const line *l, size_t offset, size_t stride, size_t filled,
+                        term_function *term, term_kind kind) {
     pair sum = {splat(0), splat(0)};
-    for (; i + 2 * stride + LANES <= filled; i += 3 * stride) {
+    size_t i = offset;
+    for (; i + 3 * stride <= filled + offset; i += 3 * stride) {
         vec terms = term(l, i);
         terms = add(terms, term(l, i + stride));
         sum = compensated_add(sum, add(terms, term(l, i + 2 * stride)), kind);
     }
-    if (i >= filled) return sum;
-    bool first = i < stride;
+    if (i == filled + offset) return sum;
+    bool first = i == offset;
     vec terms = splat(0);
     for (; i < filled; i += stride) {
         vec value = term(l, i);

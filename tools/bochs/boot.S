@@ -1,13 +1,14 @@
-/* A boot sector that goes straight to 64-bit mode and calls `main`. Bochs has already put the
- * program in memory, page tables included. */
+/* A boot sector that goes straight to 64-bit mode, reads the rest of the disk to 1 MiB, and calls
+ * `main`. */
     .section .boot, "ax"
     .code16
-    cli
     mov $0x2401, %ax            /* the BIOS opens the addresses above 1 MiB */
     int $0x15
     cli
     lgdtl %cs:descriptor_table_extent
-    mov $top_table, %eax
+    movl $0x2003, %cs:0x1000    /* two page tables map the first GiB to itself */
+    movl $0x83, %cs:0x2000
+    mov $0x1000, %eax
     mov %eax, %cr3
     mov $(1 << 5 | 1 << 9 | 1 << 18), %eax      /* large addresses, SSE, XSAVE */
     mov %eax, %cr4
@@ -24,10 +25,35 @@
     xor %edx, %edx
     xor %ecx, %ecx
     xsetbv
+
+    mov $1 << 20, %edi
+    mov $1, %ebx                /* the sector */
+2:  mov %rbx, %rax
+    shl $8, %rax
+    or read_one_sector, %rax
+    mov $0x1f2, %edx
+3:  out %al, %dx                /* a byte to each of the disk's six registers */
+    shr $8, %rax
+    inc %edx
+    cmp $0x1f8, %edx
+    jne 3b
+    dec %edx
+4:  in %dx, %al
+    test $8, %al                /* data ready */
+    jz 4b
+    mov $0x1f0, %edx
+    mov $256, %ecx
+    rep insw
+    inc %ebx
+    cmp $_end, %edi
+    jb 2b
+
     mov $32 << 20, %esp
     call main
     ud2                         /* with no handler, this triple fault ends the emulation */
 
+read_one_sector:
+    .byte 1, 0, 0, 0, 0xe0, 0x20, 0, 0
 descriptor_table:
     .quad 0, 1 << 53 | 1 << 47 | 0b11 << 43     /* 64-bit, present, code */
 descriptor_table_extent:
@@ -35,22 +61,5 @@ descriptor_table_extent:
     .long descriptor_table
     .org 510
     .byte 0x55, 0xaa
-
-/* The first 32 MiB, each address mapped to itself. */
-    .data
-    .balign 4096
-top_table:
-    .quad middle_table + 3
-    .balign 4096
-middle_table:
-    .quad large_pages + 3
-    .balign 4096
-large_pages:
-    .set page, 0
-    .rept 16
-    .quad page << 21 | 0x83
-    .set page, page + 1
-    .endr
-    .balign 4096
 
     .section .note.GNU-stack, ""

@@ -7,22 +7,21 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 x86_64-linux-gnu-gcc -O2 $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
-    -Wl,--section-start=.boot=0x7c00,-Ttext-segment=0x100000,--entry=main,--build-id=none \
-    "$here/boot.S" "$here/compare.c" $(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name rounding.o) \
-    -o program
-x86_64-linux-gnu-objcopy -O binary --only-section=.boot program floppy
-x86_64-linux-gnu-objcopy -O binary --remove-section=.boot program image
-truncate --size 1440K floppy
-start=$(x86_64-linux-gnu-objdump -h program | awk '$2 == ".text" { print $4 }')
+    -Wl,--section-start=.boot=0x7c00,-Ttext=0x100000,--entry=main,--build-id=none -o program \
+    "$here/boot.S" "$here/compare.c" \
+    $(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name rounding.o)
+x86_64-linux-gnu-objcopy -O binary --only-section=.boot program boot_sector
+x86_64-linux-gnu-objcopy -O binary --remove-section=.boot program rest
+cat boot_sector rest >disk
+truncate --size $((20 * 16 * 63 * 512)) disk # whole cylinders
 
 cat >settings <<END
 cpu: model=corei7_skylake_x, reset_on_triple_fault=0
 megs: 32
 romimage: file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot
 vgaromimage: file=/usr/share/vgabios/vgabios.bin
-boot: floppy
-floppya: 1_44=floppy, status=inserted
-optramimage1: file=image, address=0x$start
+boot: disk
+ata0-master: type=disk, path=disk, mode=flat
 port_e9_hack: enabled=1
 display_library: term
 sound: driver=dummy
