@@ -18,7 +18,7 @@ BACKEND_FLAGS = {
         "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma", "-mf16c"],
         "msvc": ["/arch:AVX512"],
     },
-    "avx2": {"unix": ["-mavx2", "-mfma", "-mf16c"], "msvc": ["/arch:AVX2"]},
+    "avx2": {"unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"], "msvc": ["/arch:AVX2"]},
     "neon": {"unix": []},
     "portable": {"unix": [], "msvc": []},
 }
@@ -31,8 +31,8 @@ KERNEL_FLAGS = {
     "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
     "msvc": [],
 }
-# Without these, GCC undoes the interleaving of a vec's registers.
-GCC_KERNEL_FLAGS = ["-fno-tree-ter"]
+# These keep a vec's registers interleaved, and spill fewer of them.
+GCC_KERNEL_FLAGS = "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split()
 
 
 def backends_for(platform: str) -> list[str]:

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timing
+from peers import PEERS, with_fastact
 
-timing.pin(1)  # before the peers size their pools
+from fastact._runtime import backend, use_backend
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-
-import numpy as np  # noqa: E402
-import reference  # noqa: E402
-import row_reference  # noqa: E402
-from peers import PEERS, with_fastact  # noqa: E402
-
-from fastact._runtime import backend, use_backend  # noqa: E402
+import reference
+import row_reference
 
 COMPUTED = (
     "exp log tanh sigmoid silu gelu gelu_tanh elu softplus mish erf log1p sin tan asin atan sinh "

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import timing
+
+timing.pin(1)  # before the peers size their pools
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 
 import jax
@@ -152,18 +155,22 @@ JAX: dict[str, Callable[..., Any]] = {
 }
 
 
-def with_jax(op: str, x: Any, out: Any) -> Run:
-    function = JAX.get(op) or getattr(jax.nn, op, None) or getattr(jnp, op)
-    # Handing the last result back as a donated buffer is JAX's out=.
-    compiled = jax.jit(lambda x, _: function(x), donate_argnums=1, keep_unused=True)
-    on_device, result = jnp.array(x), jnp.zeros_like(x)
+def jitted(function: Callable[..., Any], *arrays: Any) -> Run:
+    """Handing the last result back as a donated buffer is JAX's out=."""
+    compiled = jax.jit(lambda _, *arrays: function(*arrays), donate_argnums=0, keep_unused=True)
+    on_device = [jnp.array(array) for array in arrays]
+    result = jnp.zeros_like(jax.eval_shape(function, *on_device))
 
     def run() -> Any:
         nonlocal result
-        result = compiled(on_device, result).block_until_ready()
+        result = compiled(result, *on_device).block_until_ready()
         return result
 
     return run
+
+
+def with_jax(op: str, x: Any, out: Any) -> Run:
+    return jitted(JAX.get(op) or getattr(jax.nn, op, None) or getattr(jnp, op), x)
 
 
 OPENVINO: dict[str, Callable[..., Any]] = {

@@ -45,6 +45,12 @@ extern const fa_kernel_info fa_elementwise_info[], fa_row_info[];
 void fa_map(const fa_program *program, const double *parameters, const fa_array *inputs,
             const fa_array *out, bool in_order);
 
+/* The same, for blocks of `count` values in one format. Fewer than FA_BRIEF take about as long as
+ * setting the general case up would. */
+enum { FA_BRIEF = 2048 };
+void fa_map_flat(const fa_program *program, const double *parameters, char *const *inputs,
+                 char *out, fa_format format, size_t count);
+
 /* Sums a program's results over the inputs' leading or trailing axes, into contiguous `out`. */
 void fa_sum(const fa_program *program, const double *parameters, const fa_array *inputs,
             const fa_array *out, bool over_trailing);

@@ -13,33 +13,54 @@
 #include "rows/softmax.h"
 #include "rows/staging.h"
 
-/* The test of the format stays in the loop. It is always predicted and leaves the vector units
- * alone, so one loop serves every format with its conversions inlined. */
-INLINE vec read_next(fa_stream *from) {
-    vec x = load_as(from->format, from->data);
-    from->data += from->step * LANES;
-    return x;
+/* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
+typedef struct {
+    fa_stream own, partner;
+    bool plain;
+} cursor;
+
+INLINE cursor cursor_for(const fa_stream *s, bool may_have_partner) {
+    bool partnered = may_have_partner && s->partner;
+    return (cursor){*s, partnered ? *s->partner : (fa_stream){0},
+                    s->format == REAL_FORMAT && !s->uncached && !partnered};
 }
 
-INLINE void write_next(fa_stream *to, vec y) {
-    if (RARELY(to->uncached))
-        store_uncached((real *)to->data, y);
+INLINE void *advance(fa_stream *s) {
+    s->data += s->step * LANES;
+    return s->data - s->step * LANES;
+}
+
+/* The tests stay in the loop. They are always predicted and leave the vector units alone, so one
+ * loop serves every format with its conversions inlined. */
+INLINE vec read_next(cursor *from) {
+    if (!RARELY(!from->plain)) return load(advance(&from->own));
+    vec x = load_as(from->own.format, advance(&from->own));
+    return from->partner.data ? add(x, load(advance(&from->partner))) : x;
+}
+
+INLINE void write_next(cursor *to, vec y) {
+    if (!RARELY(!to->plain)) {
+        store(advance(&to->own), y);
+        return;
+    }
+    if (to->partner.data) y = mul(y, load(advance(&to->partner)));
+    if (to->own.uncached)
+        store_uncached(advance(&to->own), y);
     else
-        store_as(to->format, to->data, y);
-    to->data += to->step * LANES;
+        store_as(to->own.format, advance(&to->own), y);
 }
 
 #define ARGUMENTS_1 read_next(&first)
 #define ARGUMENTS_2 ARGUMENTS_1, read_next(&second)
 #define ARGUMENTS_3 ARGUMENTS_2, read_next(&third)
 
-/* The local copies show the compiler that no store changes a stream or a parameter. */
 #define KERNEL(name, arity, cost)                                                                  \
-    static void name##_kernel(const fa_stream *inputs, const fa_stream *out, size_t count,         \
+    static void name##_kernel(const fa_stream *const *inputs, const fa_stream *out, size_t count,  \
                               const double *parameters) {                                          \
         const double p[FA_MAX_PARAMETERS] = {parameters[0], parameters[1], parameters[2]};         \
-        fa_stream first = inputs[0], second = inputs[1 % arity], third = inputs[2 % arity];        \
-        fa_stream to = *out;                                                                       \
+        cursor first = cursor_for(inputs[0], arity == 1), to = cursor_for(out, arity == 1);        \
+        cursor second = cursor_for(inputs[1 % arity], arity == 2);                                 \
+        cursor third = cursor_for(inputs[2 % arity], false);                                       \
         (void)second, (void)third;                                                                 \
         for (; count; count -= LANES) write_next(&to, name##_formula(ARGUMENTS_##arity, p));       \
     }

@@ -2,8 +2,15 @@
 #pragma once
 #include "fastact.h"
 
+enum {
+#define KERNEL(name, arity, cost) FA_KERNEL_##name,
+#define ROW(name, arity, cost)
+#include "ops.def"
+};
+
 /* Every back end's vector length divides this. */
 enum { FA_MAX_LANES = 32 };
+enum { FA_CACHE_LINE = 64 };
 
 static inline size_t fa_size_of(fa_format format) {
     static const uint8_t sizes[] = {
@@ -12,16 +19,19 @@ static inline size_t fa_size_of(fa_format format) {
 }
 
 /* Consecutive values, `step` bytes each. A step of 0 reads the same vector again and again. */
-typedef struct {
+typedef struct fa_stream {
     char *data;
     size_t step;
     fa_format format;
     bool uncached; /* float32 or float64 output, aligned to 64 bytes, that bypasses the cache */
+    /* Null, or values of the computing type: a bias for the last of one or two inputs, or a factor
+     * for the output of a one-array kernel. Memory then stays busy while the kernel computes. */
+    const struct fa_stream *partner;
 } fa_stream;
 
 /* `count` is a whole number of vectors. */
-typedef void fa_elementwise_kernel(const fa_stream *inputs, const fa_stream *out, size_t count,
-                                   const double *parameters);
+typedef void fa_elementwise_kernel(const fa_stream *const *inputs, const fa_stream *out,
+                                   size_t count, const double *parameters);
 
 /* Equal rows: `along` bytes part a row's elements, and `across` bytes part the rows. */
 typedef struct {
@@ -31,7 +41,9 @@ typedef struct {
 } fa_lines;
 
 /* Rows that are not abreast go through the kernel as many at a time as fit in this. */
-enum { FA_PANEL_BYTES = 16384 };
+enum { FA_PANEL_BYTES = 8192 };
+/* Rows shorter than this must run abreast. */
+enum { FA_SHORT_ROW = 32 };
 
 typedef struct {
     fa_lines inputs[FA_MAX_INPUTS], out;

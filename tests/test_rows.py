@@ -135,6 +135,14 @@ def test_attention_masks(op, mask_shape, dtype):
             assert np.all(keep | (y == 0 if op == "softmax" else y < -1e4))
 
 
+@pytest.mark.parametrize("op", SOFTMAXES)
+def test_the_layout_of_a_mask_changes_nothing(backend, op):
+    x, mask = uniform((2, 50, 45), size=50)
+    expected = getattr(fastact, op)(x + mask)
+    for name, arranged in LAYOUTS.items():
+        assert_same_bits(getattr(fastact, op)(x, mask=arranged(mask)), expected, name)
+
+
 def test_scale_and_mask_round_once(backend):
     x, mask = uniform((2, 5, 40), size=30)
     rounded = cast(widened(x) * float(np.float32(0.3)) + widened(mask), FLOAT32)

@@ -68,10 +68,19 @@ INLINE vec times_power_of_two(vec x, vec tagged) {
     return add_bits(x, shift_left(tagged, FRACTION_BITS));
 }
 
-INLINE vec power_of_two(vec tagged) { return times_power_of_two(splat(1), tagged); }
+/* A multiplication with a subnormal result takes a slow path in many CPUs. Such a product is
+ * lifted by the smallest normal number, which rounds it the same, and lowered again as bits. */
+INLINE vec gradual_product(vec x, vec power_of_two) {
+    vec most = sub_bits(splat_bits(bits_of(SMALLEST_NORMAL) + bits_of(1) - 1), power_of_two);
+    vec lift = zero_where(bits_greater(magnitude(x), most), SMALLEST_NORMAL);
+    return sub_bits(loose_mul_add(x, power_of_two, signed_like(x, lift)), lift);
+}
 
-/* x 2^n for a whole n up to twice the exponent range, with overflow and gradual underflow. */
+/* x 2^n for a whole n up to twice the exponent range, with overflow and gradual underflow. Each
+ * half of n is tagged with the exponent's bias, so a shift makes it a power of two. */
 INLINE vec rescale(vec x, vec n) {
-    vec half = mul_add(n, 0.5, ROUNDER), rest = add(sub(n, sub(half, ROUNDER)), ROUNDER);
-    return mul(mul(x, power_of_two(half)), power_of_two(rest));
+    vec half = mul_add(n, 0.5, ROUNDER + EXPONENT_BIAS);
+    vec rest = sub_bits(add(n, ROUNDER + 2 * EXPONENT_BIAS), half);
+    return gradual_product(mul(x, shift_left(half, FRACTION_BITS)),
+                           shift_left(rest, FRACTION_BITS));
 }

@@ -9,7 +9,8 @@
 
 #define EXP_ORDINARY BY_PRECISION(66, 532) /* up to this |t|, n needs no cap */
 #define EXP_CAP BY_PRECISION(96, 768)
-#define EXP_LIMIT BY_PRECISION(200, 1460) /* no finite factor brings e^t back into range */
+#define EXP_VANISHES BY_PRECISION(105, 746) /* e^-t is zero by here */
+#define EXP_LIMIT BY_PRECISION(200, 1460)   /* no finite factor brings e^t back into range */
 
 /* t = rate x. The rate goes into the constants, so it costs neither time nor accuracy. */
 typedef struct {
@@ -81,8 +82,8 @@ INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e), e);
 
 /* In float32, one term shorter and one ULP worse: for the hottest ops that can afford it. */
 INLINE vec brief_capped_exp(exp_parts e) {
-    return apply_exponent(mul_add(horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1), e.r, 1),
-                          e);
+    vec chord = horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1);
+    return apply_exponent(mul_add(chord, e.r, 1), e);
 }
 
 /* For a rate of 1. A zero comes back positive. */
@@ -94,17 +95,15 @@ INLINE vec capped_expm1(exp_parts e) {
 /* Finishes a y that is proportional to e^t wherever n was capped. */
 INLINE vec uncap(vec y, exp_parts e) { return e.wide ? rescale(y, e.excess) : y; }
 
-/* Finishes y = numerator / (e^t + a term near 1). An infinite numerator loses to e^inf. */
+/* Finishes y = numerator / (e^t + a term near 1). Where t is large, the numerator must be finite.
+ */
 INLINE vec uncap_quotient(vec y, exp_parts e) {
-    if (!e.wide) return y;
-    const double largest_quotient = BY_PRECISION(0x1p33, 0x1p257);
-    y = where(greater(e.excess, 0), clamp(y, -largest_quotient, largest_quotient), y);
-    return rescale(y, at_most(negate(e.excess), 0));
+    return e.wide ? rescale(y, negate(at_least(e.excess, 0))) : y;
 }
 
 INLINE vec exponential(vec t, bool wide) {
-    exp_parts e = exp_split(t, 1, wide);
-    return uncap(capped_exp(e), e);
+    exp_parts e = exp_split(wide ? clamp(t, -EXP_VANISHES, EXP_VANISHES) : t, 1, false);
+    return wide ? rescale(exp_near_zero(e), e.n) : capped_exp(e);
 }
 
 /* factor e^t, with no overflow or underflow on the way. */

@@ -37,8 +37,8 @@ INLINE exp_parts gelu_tanh_split(vec x, bool wide) {
 
 /* x / (1 + e^-t). @gelu_tanh@ */
 INLINE vec gelu_tanh(vec x, bool wide) {
-    return over_one_plus_exp(
-        x, gelu_tanh_split(wide ? clamp(x, -GELU_TANH_LIMIT, GELU_TANH_LIMIT) : x, wide));
+    if (wide) x = at_least(x, -GELU_TANH_LIMIT);
+    return over_one_plus_exp(x, gelu_tanh_split(wide ? at_most(x, GELU_TANH_LIMIT) : x, wide));
 }
 
 INLINE vec gelu_tanh_slope(vec x, bool wide) {

@@ -9,6 +9,9 @@ INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
     return uncap_quotient(divide(factor, add(brief_capped_exp(t), 1)), t);
 }
 
+/* Keeps -inf from being divided by e^inf. */
+INLINE vec finite_on_the_left(vec x, bool wide) { return wide ? at_least(x, -EXP_LIMIT) : x; }
+
 INLINE vec logistic(vec x, int sign, bool wide) {
     return over_one_plus_exp(splat(1), exp_split(x, -sign, wide));
 }
@@ -37,14 +40,18 @@ BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, w
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
 /* x / (1 + e^-x). @silu@ */
-FORWARD_BY_RANGE(silu, EXP_ORDINARY) { return over_one_plus_exp(x, exp_split(x, -1, wide)); }
+FORWARD_BY_RANGE(silu, EXP_ORDINARY) {
+    return over_one_plus_exp(finite_on_the_left(x, wide), exp_split(x, -1, wide));
+}
 BACKWARD_BY_RANGE(silu, EXP_ORDINARY) {
     if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, wide), x));
 }
 
 FORWARD_BY_RANGE(swish, EXP_ORDINARY / p[0]) {
-    return over_one_plus_exp(x, exp_split(wide ? scaled(x, p[0]) : times(x, p[0]), -1, wide));
+    vec t = wide ? scaled(x, p[0]) : times(x, p[0]);
+    if (wide) x = where(less(t, -EXP_LIMIT), sign_bit(x), x);
+    return over_one_plus_exp(x, exp_split(t, -1, wide));
 }
 BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 
@@ -78,8 +85,8 @@ BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wi
 INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
 FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
     exp_parts parts = exp_split(x, -1, wide);
-    vec e = brief_capped_exp(parts);
-    return uncap_quotient(divide(x, add(e, mul_add(mish_q(e), 0.5, 0.5))), parts);
+    vec e = brief_capped_exp(parts), divisor = add(e, mul_add(mish_q(e), 0.5, 0.5));
+    return uncap_quotient(divide(finite_on_the_left(x, wide), divisor), parts);
 }
 /* With d that denominator, the derivative is (1 + x w) / d, where w = e (1 - q^2) / d. On the
  * left w nears 1, and 1 + x is taken apart from the small 1 - w. */

@@ -13,7 +13,7 @@ typedef struct {
 INLINE vec deviation(const line *l, size_t i) { return sub(element(l, i), l->values[CENTRE]); }
 
 INLINE vec squared_deviation(const line *l, size_t i) {
-    prefetch_next_panel(l, i);
+    prefetch(l->upcoming[0] + i * sizeof(real));
     vec d = deviation(l, i);
     return mul(d, d);
 }

@@ -23,6 +23,8 @@ typedef struct {
     bool abreast;
     double parameter;
     lines inputs[FA_MAX_INPUTS], work, out;
+    /* In the arrays themselves: the next panel's first input, and this one's results. */
+    fa_lines upcoming[2];
 } panel;
 
 /* The values per row that a pass needs, which it names; null where unused. */
@@ -39,7 +41,7 @@ typedef struct {
     real *work, *out;
     vec values[MAX_ROW_VALUES];
     double parameter;
-    ptrdiff_t ahead; /* bytes from an element of the first input to its like in the next panel */
+    uintptr_t upcoming[2];
 } line;
 
 INLINE real *line_start(lines all, size_t index) {
@@ -50,7 +52,9 @@ INLINE line line_of(const panel *p, size_t index, const row_values *rows, bool a
     line l;
     l.work = line_start(p->work, index), l.out = line_start(p->out, index);
     l.parameter = p->parameter;
-    l.ahead = (ptrdiff_t)(p->count * sizeof(real)) * p->inputs[0].pitch;
+    UNROLLED
+    for (int k = 0; k < 2; k++)
+        l.upcoming[k] = (uintptr_t)p->upcoming[k].data + index * (uintptr_t)p->upcoming[k].across;
     UNROLLED
     for (int k = 0; k < FA_MAX_INPUTS; k++) l.inputs[k] = line_start(p->inputs[k], index);
     UNROLLED
@@ -98,4 +102,7 @@ INLINE panel reading_work(panel p) {
 }
 
 /* For a pass that keeps the vector units busy and memory idle. */
-INLINE void prefetch_next_panel(const line *l, size_t i) { prefetch(l->inputs[0] + i, l->ahead); }
+INLINE void prefetch_upcoming(const line *l, size_t i) {
+    prefetch(l->upcoming[0] + i * sizeof(real));
+    prefetch(l->upcoming[1] + i * sizeof(real));
+}

@@ -2,7 +2,8 @@
  *
  * A sum's order is fixed by the row's length alone: element k goes to partial sum k mod
  * PARTIALS, which is compensated, and the partial sums are then folded in halves. Neither the
- * vector width nor the panel's orientation changes a bit of it. */
+ * vector width nor the panel's orientation changes a bit of it. Short rows always run abreast,
+ * and make do with one partial sum. */
 #pragma once
 #include "panel.h"
 
@@ -12,10 +13,12 @@ typedef enum {
     FINITE_TERMS,   /* an infinite sum may come back as NaN */
     POSITIVE_TERMS, /* likewise; the fold is exact, which softmax and the norms need */
     ANY_TERMS,
+    WHOLE_TERMS, /* a count, which needs no compensation */
 } term_kind;
 
 /* Kahan's step. `low` holds what `high` has lost. */
 INLINE pair compensated_add(pair sum, vec term, term_kind kind) {
+    if (kind == WHOLE_TERMS) return (pair){add(sum.high, term), sum.low};
     vec corrected = add(term, sum.low), high = add(sum.high, corrected);
     vec low = sub(corrected, sub(high, sum.high));
     return (pair){high, kind == ANY_TERMS ? zero_where(beyond(low, LARGEST), low) : low};
@@ -60,6 +63,8 @@ INLINE vec fold(vec *partials, size_t count, bool abreast) {
  * upper parts then add up exactly, and the lower ones are too small for rounding to matter. */
 INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind kind,
                     bool abreast) {
+    if (abreast && filled < FA_SHORT_ROW * LANES)
+        return partial_sum(l, 0, LANES, filled, term, kind).high;
     const size_t ways = abreast ? PARTIALS : PARTIALS / LANES;
     size_t count = 0;
     vec rough[PARTIALS], upper[PARTIALS], lower[PARTIALS];
@@ -81,7 +86,9 @@ INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind
 
 INLINE vec line_max(const line *l, size_t filled, term_function *term, bool abreast) {
     vec largest = splat(-INF);
-    for (size_t i = 0; i < filled; i += LANES) largest = at_least(largest, term(l, i));
+    size_t i = 0;
+    for (; i + LANES <= filled; i += LANES) largest = at_least(largest, term(l, i));
+    if (i < filled) largest = at_least(largest, where(lanes_from(filled - i), -INF, term(l, i)));
     return add(abreast ? largest : splat(max_of_lanes(largest)), 0);
 }
 

@@ -59,7 +59,7 @@ INLINE vec weight_of(vec logit, const vec *values) {
 }
 
 INLINE vec stored_weight(const line *l, size_t i) {
-    prefetch_next_panel(l, i);
+    prefetch_upcoming(l, i);
     vec weight = weight_of(element(l, i), l->values);
     store(l->out + i, weight);
     return weight;
@@ -87,8 +87,7 @@ static void softmax_row(const panel *p) {
 }
 
 INLINE vec weight_below_peak(const line *l, size_t i) {
-    prefetch_next_panel(l, i);
-    prefetch(l->out + i, 0);
+    prefetch_upcoming(l, i);
     vec logit = element(l, i);
     return zero_where(equal(logit, l->values[PEAK]), weight_of(logit, l->values));
 }
@@ -107,12 +106,12 @@ INLINE vec nan_or_zero(const line *l, size_t i) {
 OUT_OF_LINE vec log_of_total(const weighing *w) {
     const panel *p = &w->logits;
     vec peak = w->values[PEAK];
-    vec ties = sub(row_sum(p, one_at_peak, FINITE_TERMS, WITH_ALL(*w)), 1);
+    vec ties = sub(row_sum(p, one_at_peak, WHOLE_TERMS, WITH_ALL(*w)), 1);
     vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*w));
     vec rest = add(ties, divide(others, weight_of(peak, w->values)));
     mask infinite = beyond(peak, LARGEST);
     if (RARELY(any(infinite)))
-        rest = where(infinite, row_sum(p, nan_or_zero, FINITE_TERMS, NO_VALUES), rest);
+        rest = where(infinite, row_sum(p, nan_or_zero, WHOLE_TERMS, NO_VALUES), rest);
     return log_one_plus(rest);
 }
 

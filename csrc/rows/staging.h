@@ -3,56 +3,79 @@
 #pragma once
 #include "panel.h"
 
-/* Where the vecs of one line lie in an array. */
+/* Where one line lies in an array: as `runs` runs of `length` values. A row is a single run, and
+ * rows abreast have a run for each vec. */
 typedef struct {
     char *data;
-    ptrdiff_t vec_stride, lane_stride;
-    size_t vecs, lanes, last_lanes;
+    ptrdiff_t stride, run_stride;
+    size_t length, runs;
     fa_format format;
 } footprint;
 
 INLINE footprint footprint_of(const fa_lines *array, size_t row, size_t rows, size_t length,
                               bool abreast) {
     char *data = array->data + (ptrdiff_t)row * array->across;
-    if (abreast)
-        return (footprint){data, array->along, array->across, length, rows, rows, array->format};
-    size_t vecs = (length + LANES - 1) / LANES;
-    return (footprint){data,  array->along * LANES,        array->along, vecs,
-                       LANES, length - (vecs - 1) * LANES, array->format};
+    if (abreast) return (footprint){data, array->across, array->along, rows, length, array->format};
+    return (footprint){data, array->along, 0, length, 1, array->format};
+}
+
+INLINE bool is_contiguous(footprint f) {
+    return f.stride == (ptrdiff_t)fa_size_of(f.format) && f.length >= LANES;
 }
 
 INLINE bool is_ready_made(footprint f) {
-    return f.format == REAL_FORMAT && f.lane_stride == sizeof(real) &&
-           f.vec_stride == sizeof(vec) && f.last_lanes == LANES;
+    return f.format == REAL_FORMAT && is_contiguous(f) && f.length % LANES == 0 &&
+           (f.runs == 1 || f.run_stride == sizeof(vec));
 }
 
-/* Spare lanes repeat the first, so they change no maximum and take no slow path. A boolean mask
- * becomes an additive one. */
-OUT_OF_LINE void gather_line(real *to, footprint f) {
+/* A boolean mask becomes an additive one. */
+INLINE vec load_staged(fa_format format, const void *from) {
+    return format == FA_BOOL ? where(load_is_false(from), -INF, 0) : load_as(format, from);
+}
+
+/* Runs abreast are too many streams for the hardware to follow. */
+INLINE void prefetch_later_run(footprint f) {
+    if (f.runs > 1) prefetch((uintptr_t)f.data + 2 * LANES * (uintptr_t)f.stride);
+}
+
+/* Spare lanes repeat values of the same run, so they take no slow path. The
+ * last vec of a contiguous run overlaps the one before it. */
+INLINE void gather_line(real *to, footprint f) {
     ptrdiff_t size = (ptrdiff_t)fa_size_of(f.format);
-    for (size_t k = 0; k < f.vecs; k++, to += LANES) {
-        const char *from = f.data + (ptrdiff_t)k * f.vec_stride;
-        size_t lanes = k + 1 < f.vecs ? f.lanes : f.last_lanes;
-        if (lanes < LANES || f.lane_stride != size) {
-            if (lanes < LANES) fa_copy((char *)to, size, from, 0, LANES, size);
-            fa_copy((char *)to, size, from, f.lane_stride, lanes, size);
-            if (f.format == REAL_FORMAT) continue;
-            from = (const char *)to;
+    for (size_t run = 0; run < f.runs; run++, to += LANES, f.data += f.run_stride) {
+        if (is_contiguous(f)) {
+            size_t last = f.length - LANES, i = 0;
+            prefetch_later_run(f);
+            for (; i < last; i += LANES) store(to + i, load_staged(f.format, f.data + i * size));
+            vec end = load_staged(f.format, f.data + last * size);
+            store(to + i, end);
+            store(to + last, end);
+            continue;
         }
-        store(to, f.format == FA_BOOL ? where(load_is_false((const uint8_t *)from), -INF, 0)
-                                      : load_as(f.format, from));
+        for (size_t i = 0; i < f.length; i += LANES) {
+            const char *from = f.data + (ptrdiff_t)i * f.stride;
+            size_t lanes = fa_smaller(LANES, f.length - i);
+            if (lanes < LANES) fa_copy((char *)(to + i), size, from, 0, LANES, size);
+            fa_copy((char *)(to + i), size, from, f.stride, lanes, size);
+            if (f.format != REAL_FORMAT) store(to + i, load_staged(f.format, to + i));
+        }
     }
 }
 
-OUT_OF_LINE void scatter_line(footprint f, real *from) {
+INLINE void scatter_line(footprint f, real *from) {
     ptrdiff_t size = (ptrdiff_t)fa_size_of(f.format);
-    for (size_t k = 0; k < f.vecs; k++, from += LANES) {
-        char *to = f.data + (ptrdiff_t)k * f.vec_stride;
-        size_t lanes = k + 1 < f.vecs ? f.lanes : f.last_lanes;
-        bool whole = lanes == LANES && f.lane_stride == size;
-        if (whole || f.format != REAL_FORMAT)
-            store_as(f.format, whole ? to : (char *)from, load(from));
-        if (!whole) fa_copy(to, f.lane_stride, (const char *)from, size, lanes, size);
+    for (size_t run = 0; run < f.runs; run++, from += LANES, f.data += f.run_stride) {
+        if (is_contiguous(f)) prefetch_later_run(f);
+        for (size_t i = 0; i < f.length; i += LANES) {
+            if (is_contiguous(f)) {
+                size_t start = fa_smaller(i, f.length - LANES);
+                store_as(f.format, f.data + start * size, load(from + start));
+                continue;
+            }
+            if (f.format != REAL_FORMAT) store_as(f.format, from + i, load(from + i));
+            fa_copy(f.data + (ptrdiff_t)i * f.stride, f.stride, (const char *)(from + i), size,
+                    fa_smaller(LANES, f.length - i), size);
+        }
     }
 }
 
@@ -91,6 +114,10 @@ OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(const
         }
         footprint f = footprint_of(&batch->out, row, rows, batch->out_length, abreast);
         p.out = is_ready_made(f) ? in_place(f, &batch->out) : p.work;
+        p.upcoming[0] = batch->inputs[0], p.upcoming[1] = batch->out;
+        p.upcoming[0].data +=
+            (ptrdiff_t)fa_smaller(row + rows, batch->rows - 1) * batch->inputs[0].across;
+        p.upcoming[1].data = f.data;
         formula(&p);
         for (size_t index = 0; index < p.count && !is_ready_made(f); index++)
             scatter_line(footprint_of(&batch->out, row + index, rows, batch->out_length, abreast),

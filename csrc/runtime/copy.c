@@ -6,6 +6,15 @@
     for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)                                               \
     memcpy(to + i * (to_stride), from + i * (from_stride), size)
 
+/* Scattered values share one wide store. */
+#define GATHER_LOOP(size)                                                                          \
+    for (; count >= 16 / size; count -= 16 / size, to += 16, from += 16 / size * from_stride) {    \
+        char group[16];                                                                            \
+        for (int k = 0; k < 16 / size; k++)                                                        \
+            memcpy(group + k * size, from + k * from_stride, size);                                \
+        memcpy(to, group, 16);                                                                     \
+    }
+
 #define COPY_CASE(size)                                                                            \
     case size:                                                                                     \
         if (to_stride == size && from_stride == 0)                                                 \
@@ -14,8 +23,10 @@
             COPY_LOOP(size, size, 2 * size);                                                       \
         else if (to_stride == size && from_stride == -size)                                        \
             COPY_LOOP(size, size, -size);                                                          \
-        else                                                                                       \
+        else {                                                                                     \
+            if (to_stride == size) GATHER_LOOP(size)                                               \
             COPY_LOOP(size, to_stride, from_stride);                                               \
+        }                                                                                          \
         break
 
 void fa_copy(char *restrict to, ptrdiff_t to_stride, const char *restrict from,

@@ -1,14 +1,17 @@
 /* Runs a program on a stretch of its inputs. Strides and fusion both go through tiles that stay
  * in the first-level cache. */
 #pragma once
+#include "apply.h"
 #include "dispatch.h"
 #include "layout.h"
 
-enum { TILE_BYTES = 4096, CACHE_LINE = 64 };
+enum { TILE_BYTES = 4096 };
 
 typedef struct {
-    _Alignas(CACHE_LINE) char bytes[TILE_BYTES];
+    _Alignas(FA_CACHE_LINE) char bytes[TILE_BYTES];
 } tile;
+
+typedef enum { NO_PARTNER, BIAS, FACTOR } partnership; /* see fa_stream */
 
 typedef struct {
     const fa_program *program;
@@ -17,12 +20,10 @@ typedef struct {
     fa_format computing;
     size_t tile_length;
     size_t cost; /* per element, as in fa_kernel_info */
+    partnership partnership;
+    uint16_t *table; /* null, or all the results: see table.h */
     layout inputs[FA_MAX_INPUTS];
 } evaluation;
-
-static inline fa_stream stream_at(char *data, fa_format format) {
-    return (fa_stream){data, fa_size_of(format), format, false};
-}
 
 static inline bool is_contiguous(const layout *array, size_t index, size_t count) {
     return array->strides[0] == (ptrdiff_t)fa_size_of(array->format) &&
@@ -32,10 +33,6 @@ static inline bool is_contiguous(const layout *array, size_t index, size_t count
 void fa_prepare(evaluation *e, const fa_program *program, const double *parameters,
                 const fa_array *inputs, fa_format out);
 
-/* Runs one kernel on any number of elements. */
-void fa_apply(const evaluation *e, int kernel, const fa_stream *arguments, const fa_stream *out,
-              size_t count);
-
-/* `count` may pass tile_length only if nothing needs a tile: the program has one step, and each
- * input is contiguous or constant over the stretch. */
+/* `count` may pass tile_length only if nothing needs a tile: the program runs as one kernel,
+ * and each input is contiguous or constant over the stretch. */
 void fa_evaluate(const evaluation *e, size_t index, size_t count, const fa_stream *out);

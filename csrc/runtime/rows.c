@@ -4,9 +4,9 @@
 #include "pool.h"
 #include <stdlib.h>
 
-enum { OUT = FA_MAX_INPUTS, CACHE_LINE = 64 };
+enum { OUT = FA_MAX_INPUTS };
 /* Abreast, a panel needs enough rows to fill its lanes, and must not outgrow the cache. */
-enum { SHORT_ROW = 28, FEWEST_ABREAST = 8, LONGEST_ABREAST = 1 << 16 };
+enum { FEWEST_ABREAST = 8, LONGEST_ABREAST = 1 << 16 };
 
 typedef struct {
     fa_row_kernel *kernel;
@@ -61,17 +61,18 @@ bool fa_rows(int op, double parameter, const fa_array *inputs, const fa_array *o
 
     const fa_lines *x = &job.batch.inputs[0];
     bool columns = distance(x->across) < distance(x->along) && length <= LONGEST_ABREAST;
-    job.batch.abreast = neighbours >= FEWEST_ABREAST && (columns || length <= SHORT_ROW);
+    job.batch.abreast = length < FA_SHORT_ROW || (columns && neighbours >= FEWEST_ABREAST);
 
     size_t size = fa_size_of(fa_computing_format(out->format));
     int threads = fa_threads_for(rows * length, (size_t)fa_row_info[op].cost * size / 4);
     threads = (int)fa_smaller((size_t)threads, rows);
     if (length > SIZE_MAX / (FA_MAX_THREADS * FA_MAX_OPERANDS * 16)) return false;
     size_t reals = job.batch.abreast ? length * kernels->lanes : length + FA_MAX_LANES;
-    job.buffer_bytes = (reals * size + FA_PANEL_BYTES) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
-    char *memory = malloc((size_t)threads * FA_MAX_OPERANDS * job.buffer_bytes + CACHE_LINE);
+    job.buffer_bytes =
+        (reals * size + FA_PANEL_BYTES) / FA_CACHE_LINE * FA_CACHE_LINE + FA_CACHE_LINE;
+    char *memory = malloc((size_t)threads * FA_MAX_OPERANDS * job.buffer_bytes + FA_CACHE_LINE);
     if (!memory) return false;
-    job.scratch = memory + (-(intptr_t)memory & (CACHE_LINE - 1));
+    job.scratch = memory + (-(intptr_t)memory & (FA_CACHE_LINE - 1));
     fa_parallel(run_rows, &job, rows, job.batch.abreast ? FA_MAX_LANES : 1, threads);
     free(memory);
     return true;

@@ -12,11 +12,9 @@ typedef struct {
 } sum_job;
 
 static void write_totals(const sum_job *job, tile *totals, size_t index, size_t count) {
-    int identity = 0;
-    while (strcmp(fa_elementwise_info[identity].name, "identity")) identity++;
     fa_stream from = stream_at(totals->bytes, job->e.computing);
     fa_stream to = stream_at(address_of(&job->out, index), job->out.format);
-    fa_apply(&job->e, identity, &from, &to, count);
+    fa_apply(FA_KERNEL_identity, job->e.parameters, &(const fa_stream *){&from}, &to, count);
 }
 
 static double sum_consecutive(const sum_job *job, size_t first, tile *terms) {

@@ -8,7 +8,7 @@
 #if FA_BITS == 32
 INLINE vec load_as(fa_format format, const void *from) {
     const uint16_t *halves = from;
-    if (!RARELY(format != FA_FLOAT32)) return load(from);
+    if (format == FA_FLOAT32) return load(from);
     if (format == FA_FLOAT16) RETURN_EACH(vec, reg_load_float16(halves + i * REG_LANES))
     RETURN_EACH(vec, reg_load_upper_halves(halves + i * REG_LANES))
 }
@@ -21,7 +21,7 @@ INLINE vec round_to_bfloat16(vec x) {
 
 INLINE void store_as(fa_format format, void *to, vec x) {
     uint16_t *halves = to;
-    if (!RARELY(format != FA_FLOAT32)) {
+    if (format == FA_FLOAT32) {
         store(to, x);
     } else if (format == FA_FLOAT16) {
         EACH_REG(reg_store_float16(halves + i * REG_LANES, x.regs[i]))

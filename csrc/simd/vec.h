@@ -132,9 +132,9 @@ INLINE bool may_exceed(vec x, double limit) {
     return reg_any(reg_not_below(squares, reg_splat(most < SMALLEST_NORMAL ? 0 : most)));
 }
 
-/* Asks for the cache lines of a vec `offset` bytes past `base`. Any address is harmless. */
-INLINE void prefetch(const void *base, ptrdiff_t offset) {
+/* Asks for a vec's worth of cache lines. Any address is harmless. */
+INLINE void prefetch(uintptr_t address) {
     UNROLLED
     for (size_t line = 0; line < sizeof(vec); line += 64)
-        prefetch_line((const void *)((uintptr_t)base + (uintptr_t)offset + line));
+        prefetch_line((const void *)(address + line));
 }

@@ -32,7 +32,11 @@ class Work(NamedTuple):
 
     def run(self, inputs: tuple[Any, ...], dtype: DType, out: Any = None, where: Any = True) -> Any:
         """Evaluate on operands from `as_operand`, for a result of this dtype."""
-        if where is not True and out is None:
+        if where is True:
+            result = self.program.run(self.rules, self.values, inputs, out, dtype)
+            if result is not None:
+                return result
+        elif out is None:
             raise ValueError(f"{self.op}: where= needs out=, to hold the entries that it skips")
         parameters = self.rules.checked(self.values, dtype)
         loop = [readable(real_dtype(self.op, operand), dtype) for operand in inputs]

@@ -5,7 +5,10 @@
 Its entry points take plain arrays only: exact ndarrays, aligned, in native byte order and of a
 dtype that the kernels read. For anything else they return None, and the Python layer converts.
 """
+cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport intptr_t
 from libc.stdlib cimport llabs

@@ -7,7 +7,7 @@ cdef extern from "fastact.h" nogil:
         FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL
     enum:
         FA_MAX_INPUTS, FA_MAX_PARAMETERS, FA_MAX_STEPS, FA_MAX_DIMS, FA_MAX_THREADS, FA_PREVIOUS
-        FA_MAX_OPERANDS
+        FA_MAX_OPERANDS, FA_BRIEF
 
     ctypedef struct fa_array:
         char *data
@@ -31,6 +31,7 @@ cdef extern from "fastact.h" nogil:
     const fa_kernel_info *fa_elementwise_info
     const fa_kernel_info *fa_row_info
     void fa_map(const fa_program *, const double *, const fa_array *, const fa_array *, bint)
+    void fa_map_flat(const fa_program *, const double *, char **, char *, fa_format, size_t)
     void fa_sum(const fa_program *, const double *, const fa_array *, const fa_array *, bint)
     bint fa_rows(int, double, const fa_array *, const fa_array *)
     double fa_round_to(fa_format, double)

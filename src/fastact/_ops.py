@@ -1,10 +1,11 @@
 """The table of one-array elementwise ops, which the `elementwise` decorator fills."""
 
 import difflib
+import functools
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from . import _core
 from ._call import Work, program
@@ -51,9 +52,10 @@ def elementwise(kernel: str = "", **rules: int) -> Callable[[Function], Function
             x = as_operand(name, x)
             return work._replace(values=values).run((x,), result_dtype(name, x), out, where)
 
-        FUNCTIONS[name], DEFAULT_STEPS[name] = function, step
         CALL[name] = _core.Unary(work.program, step.rules, general).call
-        return public(function)
+        quick = _core.with_shortcut(public(function), work.program, step.rules, defaults)
+        FUNCTIONS[name], DEFAULT_STEPS[name] = functools.update_wrapper(quick, function), step
+        return cast(Function, quick)
 
     return register
 

@@ -16,6 +16,7 @@ cdef bint is_real_scalar(value) except -1:
     return isinstance(value, numbers.Real)
 
 
+@cython.final
 cdef class Parameters:
     """The names of an op's parameters, each with its Rule flags."""
 

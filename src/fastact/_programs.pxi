@@ -1,9 +1,7 @@
 # Elementwise work: chains of kernels, and the quick ways to run them.
 
-cdef enum:
-    BRIEF = 2048  # fewer elements than this take less time than handing the GIL over
 
-
+@cython.final
 cdef class Program:
     """A chain of kernels, written like "relu(add(x, y))". The inputs are x, y and dy, in the
     order of that list, as far as they occur. One kernel in a chain may take parameters."""
@@ -32,54 +30,52 @@ cdef class Program:
             step += 1
             self.program.step_count += 1
 
-    cpdef run(self, Parameters rules, tuple values, tuple inputs, out, cnp.dtype dtype=None):
+    def run(self, Parameters rules, tuple values, tuple inputs, out, cnp.dtype dtype=None):
         """Return the result, or None unless the operands are plain and their shapes fit.
 
         The result has the dtype given, else the one that all the inputs must then share.
         """
-        cdef int format = plain_format(inputs[0]) if dtype is None else format_of(dtype), k
+        return self.run_on(rules, values, PySequence_Fast_ITEMS(inputs), out, dtype)
+
+    cdef run_on(self, Parameters rules, tuple values, PyObject **inputs, out, cnp.dtype dtype):
+        cdef int count = self.program.input_count, k
+        cdef int format = plain_format(<object>inputs[0]) if dtype is None else format_of(dtype)
         cdef double[c.FA_MAX_PARAMETERS] parameters
         if not is_float(format) or not accepts_output(out, format):
             return None
-        cdef bint uniform = True
-        for k in range(self.program.input_count):
-            if plain_format(inputs[k]) != format:
-                if dtype is None or not computes_with(plain_format(inputs[k]), format):
+        cdef bint flat = True
+        for k in range(count):
+            if plain_format(<object>inputs[k]) != format:
+                if dtype is None or not computes_with(plain_format(<object>inputs[k]), format):
                     return None
-                uniform = False
+                flat = False
         rules.parse(values, <c.fa_format>format, parameters)
 
-        cdef cnp.ndarray first = inputs[0]
-        for k in range(self.program.input_count):
-            uniform = uniform and (
-                pairs_off(inputs[k], out) if out is not None else
-                pairs_off(inputs[k], first)
-            )
-        if uniform:
-            result = empty_like(first) if out is None else out
-            self.run_flat(parameters, inputs, result, format)
+        cdef cnp.ndarray result = <cnp.ndarray>inputs[0] if out is None else <cnp.ndarray>out
+        for k in range(count):
+            flat = flat and pairs_off(<cnp.ndarray>inputs[k], result)
+        if flat:
+            result = empty_like(result) if out is None else result
+            self.run_flat(parameters, inputs, result, <c.fa_format>format)
         else:
-            dtype = first.descr if dtype is None else dtype
-            result = self.run_aligned(parameters, inputs, out, dtype)
-        if out is None and result is not None and (<cnp.ndarray>result).ndim == 0:
-            return result[()]
-        return result
+            arrays = tuple([<object>inputs[k] for k in range(count)])
+            dtype = result.descr if dtype is None else dtype
+            result = self.run_aligned(parameters, arrays, out, dtype)
+        return result[()] if out is None and result is not None and result.ndim == 0 else result
 
     cdef void run_flat(
-        self, double *parameters, tuple inputs, cnp.ndarray out, int format
+        self, double *parameters, PyObject **inputs, cnp.ndarray out, c.fa_format format
     ) noexcept:
-        cdef intptr_t count = cnp.PyArray_SIZE(out), size = cnp.PyArray_ITEMSIZE(out)
-        cdef c.fa_array result = c.fa_array(out.data, <c.fa_format>format, 1, &count, &size)
-        cdef c.fa_array[c.FA_MAX_INPUTS] views
-        cdef int k
+        cdef size_t count = cnp.PyArray_SIZE(out)
+        cdef char *blocks[c.FA_MAX_INPUTS]
+        cdef char *results = out.data
         for k in range(self.program.input_count):
-            views[k] = result
-            views[k].data = (<cnp.ndarray>inputs[k]).data
-        if count < BRIEF:
-            c.fa_map(&self.program, parameters, views, &result, False)
+            blocks[k] = (<cnp.ndarray>inputs[k]).data
+        if count < c.FA_BRIEF:  # quicker than handing the GIL over
+            c.fa_map_flat(&self.program, parameters, blocks, results, format, count)
         else:
             with nogil:
-                c.fa_map(&self.program, parameters, views, &result, False)
+                c.fa_map_flat(&self.program, parameters, blocks, results, format, count)
 
     cdef run_aligned(self, double *parameters, tuple inputs, out, cnp.dtype dtype):
         cdef Alignment operands = Alignment()
@@ -116,5 +112,22 @@ cdef class Unary:
         self.program, self.rules, self.general = program, rules, general
 
     def call(self, x, out, where, tuple values=(), /):
-        result = self.program.run(self.rules, values, (x,), out) if where is True else None
+        cdef PyObject *array = <PyObject *>x
+        result = None
+        if where is True:
+            result = self.program.run_on(self.rules, values, &array, out, None)
         return self.general(x, out, where, values) if result is None else result
+
+
+def with_shortcut(function, Program program, Parameters rules, tuple defaults):
+    """`function`, except that a plain call with default parameters enters no Python frame, which
+    would take longer than all else that a small call does."""
+
+    def call(x=function, /, *parameters, out=None, **named):
+        cdef PyObject *array = <PyObject *>x
+        if x is function:  # no x was given
+            return function(out=out, **named)
+        result = None if parameters or named else program.run_on(rules, defaults, &array, out, None)
+        return function(x, *parameters, out=out, **named) if result is None else result
+
+    return call
