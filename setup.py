@@ -32,16 +32,29 @@ KERNEL_FLAGS = {
     "msvc": [],
 }
 # These keep a vec's registers interleaved, and spill fewer of them.
-GCC_KERNEL_FLAGS = "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split()
+GCC_KERNEL_FLAGS = (
+    "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split()
+)
+
+
+def target() -> str:
+    """In a cross build this is not the machine at hand. A universal build is cut to one CPU."""
+    name = sysconfig.get_platform()
+    if name.endswith("universal2"):
+        return os.environ.setdefault("ARCHFLAGS", f"-arch {os.uname().machine}")
+    return name
 
 
 def backends_for(platform: str) -> list[str]:
-    """Go by the target, which in a cross build is not this machine. Mirrors dispatch.c."""
+    """Mirrors dispatch.c."""
     if platform.endswith(("x86_64", "amd64")):
         return ["avx512", "avx2", "portable"]
     if platform.endswith(("aarch64", "arm64")) and not platform.startswith("win"):
         return ["neon", "portable"]
     return ["portable"]
+
+
+BACKENDS = backends_for(target())
 
 
 class BuildWithKernels(build_ext):
@@ -65,7 +78,7 @@ class BuildWithKernels(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         msvc = self.compiler.compiler_type == "msvc"
-        variants = list(product(backends_for(sysconfig.get_platform()), (32, 64)))
+        variants = list(product(BACKENDS, (32, 64)))
         # MSVC's driver sets itself up on first use, which is not safe from several threads.
         with ThreadPoolExecutor(1 if msvc else os.cpu_count()) as pool:
             ext.extra_objects = list(pool.map(self.compile_kernels, variants))

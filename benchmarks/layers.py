@@ -42,7 +42,9 @@ def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def softmax_along(name: str, x: Any, axis: int) -> Layer:
     theirs = partial(aten._softmax.out, dim=axis, half_to_float=False)
-    return Layer(name, (x,), partial(fastact.softmax, axis=axis), theirs, partial(jax.nn.softmax, axis=axis))
+    return Layer(
+        name, (x,), partial(fastact.softmax, axis=axis), theirs, partial(jax.nn.softmax, axis=axis)
+    )
 
 
 def row_ops() -> Iterator[Layer]:
@@ -55,10 +57,18 @@ def row_ops() -> Iterator[Layer]:
         "softmax with scale and mask",
         (values(8, 8, 128, 128), np.where(values(8, 1, 1, 128) > 2, -np.inf, 0).astype("f4")),
         lambda x, mask, out: fastact.softmax(x, scale=0.125, mask=mask, out=out),
-        lambda x, mask, out: aten._softmax.out(torch.add(mask, x, alpha=0.125, out=out), -1, False, out=out),
+        lambda x, mask, out: aten._softmax.out(
+            torch.add(mask, x, alpha=0.125, out=out), -1, False, out=out
+        ),
         lambda x, mask: jax.nn.softmax(x * 0.125 + mask),
     )
-    yield Layer("logsumexp", (x,), allocating(fastact.logsumexp), allocating(partial(torch.logsumexp, dim=-1)), partial(jax.nn.logsumexp, axis=-1))
+    yield Layer(
+        "logsumexp",
+        (x,),
+        allocating(fastact.logsumexp),
+        allocating(partial(torch.logsumexp, dim=-1)),
+        partial(jax.nn.logsumexp, axis=-1),
+    )
     yield Layer(
         "layer_norm",
         (x, row, row),
@@ -98,25 +108,51 @@ def fused_ops() -> Iterator[Layer]:
         lambda x, b, out: aten.gelu_(torch.add(x, b, out=out)),
         lambda x, b: jax.nn.gelu(x + b, approximate=False),
     )
-    yield Layer("swiglu", (x, y), fastact.swiglu, lambda g, v, out: aten.silu.out(g, out=out).mul_(v), lambda g, v: jax.nn.silu(g) * v)
-    yield Layer("glu", (values(1302, 1536),), allocating(fastact.glu), allocating(F.glu), jax.nn.glu)
+    yield Layer(
+        "swiglu",
+        (x, y),
+        fastact.swiglu,
+        lambda g, v, out: aten.silu.out(g, out=out).mul_(v),
+        lambda g, v: jax.nn.silu(g) * v,
+    )
+    yield Layer(
+        "glu", (values(1302, 1536),), allocating(fastact.glu), allocating(F.glu), jax.nn.glu
+    )
 
 
 def gradients() -> Iterator[Layer]:
     """Where torch works from the result, so do we."""
     dy, x = values(2, 1302, 768)
-    for op, extra in {"gelu": (), "silu": (), "softplus": (1, 20), "leaky_relu": (0.01, False), "threshold": (0,)}.items():
+    for op, extra in {
+        "gelu": (),
+        "silu": (),
+        "softplus": (1, 20),
+        "leaky_relu": (0.01, False),
+        "threshold": (0,),
+    }.items():
         theirs = getattr(aten, f"{op}_backward").grad_input
         op = op.replace("threshold", "relu")
-        yield Layer(f"gradient of {op}", (dy, x), getattr(grad, op), lambda dy, x, out, f=theirs, e=extra: f(dy, x, *e, grad_input=out))
+        yield Layer(
+            f"gradient of {op}",
+            (dy, x),
+            getattr(grad, op),
+            lambda dy, x, out, f=theirs, e=extra: f(dy, x, *e, grad_input=out),
+        )
     for op in ("sigmoid", "tanh", "softmax"):
         act = fastact.get(op)
         theirs = (
             (lambda dy, y, out: aten._softmax_backward_data.out(dy, y, -1, y.dtype, grad_input=out))
             if op == "softmax"
-            else lambda dy, y, out, op=op: getattr(aten, f"{op}_backward").grad_input(dy, y, grad_input=out)
+            else lambda dy, y, out, op=op: getattr(aten, f"{op}_backward").grad_input(
+                dy, y, grad_input=out
+            )
         )
-        yield Layer(f"gradient of {op}, from y", (dy, act(x)), lambda dy, y, out, act=act: act.backward(dy, y=y, out=out), theirs)
+        yield Layer(
+            f"gradient of {op}, from y",
+            (dy, act(x)),
+            lambda dy, y, out, act=act: act.backward(dy, y=y, out=out),
+            theirs,
+        )
 
     def bias_and_relu(dy: Any, x: Any, bias: Any, out: Any) -> Any:
         dx = aten.threshold_backward(dy, x + bias, 0)
@@ -126,8 +162,15 @@ def gradients() -> Iterator[Layer]:
         dx, terms = aten._prelu_kernel_backward(dy, x, weight[:, None, None])
         return dx, terms.sum((0, 2, 3))
 
-    yield Layer("gradients of add a bias, relu", (dy, x, values(768)), allocating(partial(grad.add, activation="relu")), bias_and_relu)
-    yield Layer("gradients of prelu", (*values(2, 5, 64, 56, 56), values(64)), allocating(grad.prelu), prelu)
+    yield Layer(
+        "gradients of add a bias, relu",
+        (dy, x, values(768)),
+        allocating(partial(grad.add, activation="relu")),
+        bias_and_relu,
+    )
+    yield Layer(
+        "gradients of prelu", (*values(2, 5, 64, 56, 56), values(64)), allocating(grad.prelu), prelu
+    )
 
 
 def views() -> Iterator[Layer]:

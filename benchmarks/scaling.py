@@ -28,7 +28,10 @@ def small_call() -> dict[str, float]:
         for _ in range(100):
             function(a, out=a)
 
-    runs = {"fastact": partial(hundred_calls, fastact.relu6), "NumPy": partial(hundred_calls, np.abs)}
+    runs = {
+        "fastact": partial(hundred_calls, fastact.relu6),
+        "NumPy": partial(hundred_calls, np.abs),
+    }
     return {name: seconds / 100 for name, seconds in timing.race(runs, 50).items()}
 
 

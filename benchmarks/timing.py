@@ -23,11 +23,13 @@ def threads(count: int) -> Iterator[None]:
     pin(1)
 
 
-def race(contestants: Mapping[str, Callable[[], Any]], rounds: int = 9) -> dict[str, float]:
+def race(contestants: Mapping[str, Callable[[], Any]], rounds: int = 25) -> dict[str, float]:
     """Seconds per call. A round is a warm-up call, then two milliseconds' worth or one call."""
     best = dict.fromkeys(contestants, float("inf"))
-    for _ in range(rounds):
+    for index in range(rounds):
         for name, run in contestants.items():
+            if index >= 5 and best[name] > max(0.005, 10 * min(best.values())):
+                continue  # too far behind for more rounds to matter
             start = time.perf_counter()
             run()
             calls = 1 + int(0.002 / min(time.perf_counter() - start, best[name]))

@@ -33,13 +33,13 @@ INLINE void *advance(fa_stream *s) {
 /* The tests stay in the loop. They are always predicted and leave the vector units alone, so one
  * loop serves every format with its conversions inlined. */
 INLINE vec read_next(cursor *from) {
-    if (!RARELY(!from->plain)) return load(advance(&from->own));
+    if (USUALLY(from->plain)) return load(advance(&from->own));
     vec x = load_as(from->own.format, advance(&from->own));
     return from->partner.data ? add(x, load(advance(&from->partner))) : x;
 }
 
 INLINE void write_next(cursor *to, vec y) {
-    if (!RARELY(!to->plain)) {
+    if (USUALLY(to->plain)) {
         store(advance(&to->own), y);
         return;
     }

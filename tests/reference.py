@@ -51,12 +51,12 @@ def sigmoid(m, x):
 
 
 def bell(m, x):
-    e = m.exp(-abs(x))
+    e = m.exp(-abs(saturated(m, x)))
     return e / (1 + e) ** 2
 
 
 def softplus(m, x):
-    return m.clip(x, 0, np.inf) + m.log1p(m.exp(-abs(x)))
+    return m.clip(x, 0, np.inf) + m.log1p(m.exp(-abs(saturated(m, x))))
 
 
 def saturated(m, x):
@@ -401,7 +401,8 @@ def widened(x):
 def in_float64(formula, x):
     x = widened(x)
     with np.errstate(all="ignore"):
-        return np.where(np.isnan(x), np.nan, formula(IN_FLOAT64, x))
+        exact = formula(IN_FLOAT64, x)
+    return np.where(np.isnan(x), np.nan, exact) if np.isnan(x).any() else exact
 
 
 def unit_in_last_place(size, dtype):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import BY_NAME
+from reference import BY_NAME, DTYPES
 from support import (
     LAYOUTS,
     assert_same_bits,
@@ -121,6 +121,32 @@ def test_a_result_that_bypasses_the_cache(backend, dtype):
     BY_NAME["relu6"](x, out=memory[1:-1])
     assert np.array_equal(memory[1:-1], x.clip(0, 6))
     assert memory[0] == memory[-1] == 9
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2], ids=str)
+def test_a_large_16_bit_array_gives_the_bits_of_small_ones(backend, dtype):
+    """It goes through a table."""
+    every_value = np.arange(2**16, dtype=np.uint16).view(dtype)
+    x, expected = (np.tile(a, 7)[3:] for a in (every_value, fastact.celu(every_value, 3)))
+    for name, arranged in LAYOUTS.items():
+        assert_same_bits(fastact.celu(arranged(x), 3), expected, name)
+    assert_same_bits(
+        fastact.celu(np.broadcast_to(x[:9, None], (9, 50_000)), 3)[:, -1], expected[:9]
+    )
+    assert_same_bits(fastact.celu(x[1:], 3, out=x[:-1], where=np.True_), expected[1:])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("row", [100, 1000, 5001])
+def test_large_fused_results_and_transposes(backend, dtype, row):
+    x, bias = np.tile(uniform((7, row), dtype), ((26 << 20) // (28 * row), 1)), uniform(row, dtype)
+    expected = fastact.add(x[:7], bias, "relu")
+    assert np.all(
+        fastact.add(x, bias, "relu").reshape(-1, 7, row).view("u2") == expected.view("u2")
+    )
+    for part in (x[:600].T, np.asfortranarray(x[:70])):
+        assert_same_bits(fastact.neg(part, out=np.empty(part.shape, dtype)), -part)
+        assert_same_bits(fastact.add(part, part.copy("C"), "abs"), abs(part + part))
 
 
 @every_dtype

@@ -23,18 +23,22 @@ import reference  # noqa: E402
 
 PAGE = ROOT / "docs/accuracy.md"
 BACKENDS = [fastact.backends()[0], "portable"]
-BLOCK = 1 << 13  # stays in the cache, and below the size at which malloc maps fresh pages
-STRETCH = 1 << 24
+BLOCK = 1 << 14  # stays in the cache
+STRETCH = 1 << 20
+reference.FAR = 700  # far enough for float32, and short of where float64's exp turns slow
 Worst = tuple[float, float]  # an error in ULP, and its input
 
 
 def worst_in_stretch(name: str, derivative: bool, start: int) -> list[Worst]:
     """By back end. Correctly rounded results count as 0, which spares most of the arithmetic."""
     case, worst = reference.BY_NAME[name], [(0.0, 0.0)] * len(BACKENDS)
-    low, high = case.limits if not derivative else (-np.inf, np.inf)
+    formula, (low, high) = (
+        (case.slope, (-np.inf, np.inf)) if derivative else (case.value, case.limits)
+    )
     fastact.set_num_threads(1)
-    inputs = np.arange(start, start + STRETCH, dtype=np.int64).astype(np.uint32).view(np.float32)
     np.seterr(all="ignore")
+    np.empty(30 << 20, np.uint8)  # having freed this much, glibc keeps what is freed later
+    inputs = (np.arange(STRETCH, dtype=np.uint32) + np.uint32(start)).view(np.float32)
     if derivative:
         inputs = inputs[(inputs > case.domain[0]) & (inputs < case.domain[1])]
     results = []
@@ -43,16 +47,16 @@ def worst_in_stretch(name: str, derivative: bool, start: int) -> list[Worst]:
         results.append(case.gradient(np.float32(1), inputs) if derivative else case(inputs))
     for first in range(0, len(inputs), BLOCK):
         x = inputs[first : first + BLOCK]
-        exact = reference.in_float64(case.slope if derivative else case.value, x)
+        exact = reference.in_float64(formula, x)
         rounded = exact.astype(np.float32)
         for k, result in enumerate(results):
             y = result[first : first + BLOCK]
-            if (y == rounded).all() or (np.isnan(y) & np.isnan(rounded)).all():
-                continue
-            unit = reference.slope_unit(case, x) if derivative else 0.0
-            errors = np.where(y == rounded, 0, reference.ulp_errors(y, exact, unit))
-            errors[(y < low) | (y > high)] = np.inf
-            worst[k] = max(worst[k], (float(errors.max()), float(x[errors.argmax()])))
+            (off,) = np.nonzero((y != rounded) & ~(np.isnan(y) & np.isnan(rounded)))
+            if off.size:
+                unit = reference.slope_unit(case, x[off]) if derivative else 0.0
+                errors = reference.ulp_errors(y[off], exact[off], unit)
+                errors[(y[off] < low) | (y[off] > high)] = np.inf
+                worst[k] = max(worst[k], (float(errors.max()), float(x[off][errors.argmax()])))
     return worst
 
 
@@ -79,7 +83,7 @@ def main() -> bool:
     with multiprocessing.Pool() as pool:
         for name in options.ops:
             stretches = pool.imap_unordered(
-                partial(worst_in_stretch, name, options.derivatives), starts
+                partial(worst_in_stretch, name, options.derivatives), starts, 8
             )
             by_backend = zip(*tqdm(stretches, name, len(starts), leave=False), strict=True)
             worst = [max(candidates) for candidates in by_backend]

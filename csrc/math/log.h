@@ -29,7 +29,7 @@ INLINE log_parts log_split_normal(vec x) {
 /* Any x. Where the logarithm is infinite or NaN, n is that value and r is finite. */
 INLINE log_parts log_split(vec x) {
     log_parts parts = log_split_normal(x);
-    if (!RARELY(may_exceed(parts.n, LOG_ORDINARY))) return parts;
+    if (USUALLY(!may_exceed(parts.n, LOG_ORDINARY))) return parts;
     mask subnormal = less(x, SMALLEST_NORMAL);
     parts = log_split_normal(where(subnormal, mul(x, 0x1p64), x));
     vec n = where(subnormal, sub(parts.n, 64), parts.n);

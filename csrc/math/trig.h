@@ -79,10 +79,10 @@ INLINE vec bit_as_sign(vec tagged, int k) { return shift_left(tagged, FA_BITS - 
 /* sin(r + n pi/2) */
 INLINE vec sine_of(vec r, vec tagged) {
     vec z = mul(r, r);
-    vec sine = mul(mul_add(polynomial(z, SIN), z, 1), r),
-        cosine = mul_add(polynomial(z, COS), z, 1);
-    return xor_bits(where_sign(bit_as_sign(tagged, 0), cosine, sine),
-                    sign_bit(bit_as_sign(tagged, 1)));
+    vec sine = mul(mul_add(polynomial(z, SIN), z, 1), r);
+    vec cosine = mul_add(polynomial(z, COS), z, 1);
+    vec first_half = where_sign(bit_as_sign(tagged, 0), cosine, sine);
+    return xor_bits(first_half, sign_bit(bit_as_sign(tagged, 1)));
 }
 
 INLINE vec sine(vec x, bool wide) {

@@ -123,8 +123,8 @@ static void log_softmax_row(const panel *p) {
     weighing w;
     begin_weighing(&w, p);
     vec peak = w.values[PEAK];
-    peak =
-        where(beyond(peak, LARGEST), where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER), peak);
+    vec unbounded = where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER);
+    peak = where(beyond(peak, LARGEST), unbounded, peak);
     vec log_total = log_of_total(&w);
     write_rows(&w.logits, p->out, less_both_values, WITH(&peak, &log_total));
 }

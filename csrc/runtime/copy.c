@@ -3,28 +3,28 @@
 
 /* The constant strides let the compiler vectorise the common cases. */
 #define COPY_LOOP(size, to_stride, from_stride)                                                    \
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)                                               \
-    memcpy(to + i * (to_stride), from + i * (from_stride), size)
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) {                                             \
+        memcpy(to + i * (to_stride), from + i * (from_stride), size);                              \
+    }
 
 /* Scattered values share one wide store. */
 #define GATHER_LOOP(size)                                                                          \
     for (; count >= 16 / size; count -= 16 / size, to += 16, from += 16 / size * from_stride) {    \
         char group[16];                                                                            \
-        for (int k = 0; k < 16 / size; k++)                                                        \
-            memcpy(group + k * size, from + k * from_stride, size);                                \
+        for (int k = 0; k < 16; k += size) memcpy(group + k, from + k / size * from_stride, size); \
         memcpy(to, group, 16);                                                                     \
     }
 
 #define COPY_CASE(size)                                                                            \
     case size:                                                                                     \
-        if (to_stride == size && from_stride == 0)                                                 \
+        if (to_stride == size && from_stride == 0) {                                               \
             COPY_LOOP(size, size, 0);                                                              \
-        else if (to_stride == size && from_stride == 2 * size)                                     \
+        } else if (to_stride == size && from_stride == 2 * size) {                                 \
             COPY_LOOP(size, size, 2 * size);                                                       \
-        else if (to_stride == size && from_stride == -size)                                        \
+        } else if (to_stride == size && from_stride == -size) {                                    \
             COPY_LOOP(size, size, -size);                                                          \
-        else {                                                                                     \
-            if (to_stride == size) GATHER_LOOP(size)                                               \
+        } else {                                                                                   \
+            if (to_stride == size) GATHER_LOOP(size);                                              \
             COPY_LOOP(size, to_stride, from_stride);                                               \
         }                                                                                          \
         break

@@ -1,8 +1,7 @@
 #include "evaluate.h"
 #include "table.h"
 
-/* Whether a program is f(x + y), f(dy, x + y) or f(x) y, with a y that can be a stream's partner.
- */
+/* Whether a program is f(x + y), f(dy, x + y) or f(x) y, with a y fit to be a partner. */
 static partnership partnership_of(const fa_program *program, const fa_array *inputs,
                                   fa_format computing) {
     const fa_step *first = &program->steps[0], *second = first + 1;

@@ -7,8 +7,10 @@
 
 enum { TILE_BYTES = 4096 };
 
-typedef struct {
+typedef union {
     _Alignas(FA_CACHE_LINE) char bytes[TILE_BYTES];
+    float floats[TILE_BYTES / sizeof(float)];
+    double doubles[TILE_BYTES / sizeof(double)];
 } tile;
 
 typedef enum { NO_PARTNER, BIAS, FACTOR } partnership; /* see fa_stream */

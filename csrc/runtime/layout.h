@@ -61,8 +61,8 @@ static inline void transfer(const layout *array, size_t index, size_t count, cha
         for (ptrdiff_t k = 0; k < (ptrdiff_t)(crosswise ? run : runs); k++) {
             char *packed = tile + k * (crosswise ? size : run_size);
             char *spread = start + k * (crosswise ? stride : between);
-            ptrdiff_t packed_step = crosswise ? run_size : size,
-                      spread_step = crosswise ? between : stride;
+            ptrdiff_t packed_step = crosswise ? run_size : size;
+            ptrdiff_t spread_step = crosswise ? between : stride;
             size_t values = crosswise ? runs : run;
             if (into_tile)
                 fa_copy(packed, packed_step, spread, spread_step, values, size);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Runs shorter than this are gathered into tiles, several at a time. */
-enum { LONG_RUN = 192, STRIP = 64 };
+enum { LONG_RUN = 192 };
 /* A result this large would only push everything else out of the cache. */
 enum { UNCACHED_BYTES = 24 << 20 };
 
@@ -68,9 +68,10 @@ static void map_whole(const fa_program *program, const double *parameters, const
                    job.out.shape[0] * fa_size_of(out->format) >= UNCACHED_BYTES;
     for (int k = 0; k < program->input_count; k++) job.uncached &= inputs[k].data != out->data;
     int threads = in_order ? 1 : fa_threads_for(count, job.e.cost);
-    job.e.table = fa_tabulate(program, parameters, inputs->format, out->format, count, job.e.cost);
+    job.e.table = fa_tabulate(program, parameters, inputs->format, out->format,
+                              count / (size_t)threads, job.e.cost);
     fa_parallel(map_range, &job, count, job.e.tile_length, threads);
-    if (job.e.table) free(job.e.table);
+    free(job.e.table);
 }
 
 static bool is_transposed(const fa_array *array) {
@@ -82,6 +83,7 @@ static bool is_transposed(const fa_array *array) {
  * narrow strips, those lines last until the next row wants them. */
 void fa_map(const fa_program *program, const double *parameters, const fa_array *inputs,
             const fa_array *out, bool in_order) {
+    enum { STRIP = 64 };
     int last = out->ndim - 1, count = program->input_count;
     bool in_strips = false;
     for (int k = 0; last > 0 && out->shape[last] > 8 * STRIP && k <= count; k++)

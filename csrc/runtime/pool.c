@@ -1,7 +1,6 @@
 /* One job at a time, cut into chunks that the caller and the workers claim as they come free.
  * The caller waits only for chunks in progress, so a worker that is slow to wake costs nothing.
- * Workers start on first need and never touch Python; between jobs they spin briefly, then sleep.
- */
+ * Workers start on first need and never touch Python. Between jobs they spin, then sleep. */
 #define _GNU_SOURCE
 #include "pool.h"
 #include "../fastact.h"

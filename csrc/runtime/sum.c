@@ -3,7 +3,6 @@
 #include "evaluate.h"
 #include "pool.h"
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     evaluation e;
@@ -38,10 +37,10 @@ static void sum_trailing(void *context, size_t index, size_t end, int thread) {
         count = fa_smaller(job->e.tile_length, end - index);
         for (size_t k = 0; k < count; k++) {
             double total = sum_consecutive(job, (index + k) * job->terms, &terms);
-            float narrow = (float)total;
-            size_t size = fa_size_of(job->e.computing);
-            memcpy(totals.bytes + k * size, size == sizeof total ? (void *)&total : (void *)&narrow,
-                   size);
+            if (job->e.computing == FA_FLOAT64)
+                totals.doubles[k] = total;
+            else
+                totals.floats[k] = (float)total;
         }
         write_totals(job, &totals, index, count);
     }

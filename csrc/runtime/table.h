@@ -5,7 +5,7 @@
 enum { TABLE_ENTRIES = 1 << 16 };
 
 /* The program's results, by the bits of its one input, for the caller to free. Null if a table
- * would not pay, or memory is short. */
+ * would not pay for `count` elements a thread, or memory is short. */
 uint16_t *fa_tabulate(const fa_program *program, const double *parameters, fa_format from,
                       fa_format to, size_t count, size_t cost);
 

@@ -34,6 +34,7 @@ typedef uint64_t real_bits;
 #define RARELY(condition) (condition)
 #define UNROLLED
 #endif
+#define USUALLY(condition) !RARELY(!(condition))
 
 INLINE real_bits bits_of(real x) {
     real_bits bits;

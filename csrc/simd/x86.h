@@ -26,7 +26,7 @@ INLINE reg reg_round_down(reg x) { return ROUND(x, _MM_FROUND_TO_NEG_INF | _MM_F
 INLINE reg reg_round_up(reg x) { return ROUND(x, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC); }
 INLINE reg reg_round_even(reg x) { return ROUND(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
 
-INLINE reg reg_and_bits(reg a, reg b) { return FLOATS (and)(a, b); }
+INLINE reg reg_and_bits(reg a, reg b) { return FLOATS(and)(a, b); }
 INLINE reg reg_or_bits(reg a, reg b) { return FLOATS(or)(a, b); }
 INLINE reg reg_xor_bits(reg a, reg b) { return FLOATS(xor)(a, b); }
 INLINE reg reg_add_bits(reg a, reg b) { return ON_BITS(INTS(add), a, b); }
@@ -42,19 +42,17 @@ INLINE reg_mask reg_is_nan(reg x) { return COMPARE(x, x, _CMP_UNORD_Q); }
 
 /* Folds 256 bits to one value, the upper half onto the lower each time. */
 #if FA_BITS == 32
-#define DEFINE_FOLD(name, operation)                                                               \
+#define DEFINE_FOLD(name, op)                                                                      \
     INLINE real name(__m256 x) {                                                                   \
-        __m128 four =                                                                              \
-            _mm_##operation##_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));          \
-        __m128 two = _mm_##operation##_ps(four, _mm_movehl_ps(four, four));                        \
-        return _mm_cvtss_f32(_mm_##operation##_ss(two, _mm_movehdup_ps(two)));                     \
+        __m128 four = _mm_##op##_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));       \
+        __m128 two = _mm_##op##_ps(four, _mm_movehl_ps(four, four));                               \
+        return _mm_cvtss_f32(_mm_##op##_ss(two, _mm_movehdup_ps(two)));                            \
     }
 #else
-#define DEFINE_FOLD(name, operation)                                                               \
+#define DEFINE_FOLD(name, op)                                                                      \
     INLINE real name(__m256d x) {                                                                  \
-        __m128d two =                                                                              \
-            _mm_##operation##_pd(_mm256_castpd256_pd128(x), _mm256_extractf128_pd(x, 1));          \
-        return _mm_cvtsd_f64(_mm_##operation##_sd(two, _mm_unpackhi_pd(two, two)));                \
+        __m128d two = _mm_##op##_pd(_mm256_castpd256_pd128(x), _mm256_extractf128_pd(x, 1));       \
+        return _mm_cvtsd_f64(_mm_##op##_sd(two, _mm_unpackhi_pd(two, two)));                       \
     }
 #endif
 DEFINE_FOLD(sum_of_256_bits, add)

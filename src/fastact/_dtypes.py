@@ -32,6 +32,8 @@ def is_float(dtype: DType) -> bool:
 
 def real_dtype(op: str, operand: Any) -> DType:
     """The operand's dtype in native byte order, provided that it holds real numbers."""
+    if type(operand) is np.ndarray and operand.dtype in (FLOAT32, FLOAT64):
+        return FLOAT32 if operand.itemsize == 4 else FLOAT64
     # pandas' nullable dtypes name their NumPy counterpart.
     found = [getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes_in(operand)]
     for dtype in found:

@@ -54,6 +54,8 @@ def as_operand(op: str, value: Any) -> Any:
 
 def as_array(op: str, value: Any) -> Array:
     """An exact ndarray, for the calls that have no way to honour a masked array's mask."""
+    if type(value) is np.ndarray:
+        return value
     if is_instance(value, "numpy.ma", "MaskedArray"):
         raise TypeError(
             f"{op}: masked arrays are not supported; pass the data, and where softmax should "

@@ -106,4 +106,9 @@ def gradient(work: Work, arrays: dict[str, Array], of: Array, full: Shape, dtype
         work.run(inputs, dtype, result)
         return result
     inputs = tuple(plain(a, readable(real_dtype(work.op, a), dtype)) for a in inputs)
-    return work.summed(tuple(np.broadcast_to(a, full) for a in inputs), dtype, of.shape, own)
+    return work.summed(
+        tuple(a if a.shape == full else np.broadcast_to(a, full) for a in inputs),
+        dtype,
+        of.shape,
+        own,
+    )

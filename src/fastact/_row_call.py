@@ -128,6 +128,8 @@ class RowJob:
         if not math.prod(shape):
             out[...] = -np.inf  # only logsumexp has results for empty rows
             return
+        if len(self.axes) == 1 and self.run(arrays, out, *self.axes) is not None:
+            return
         for k, (array, dtype) in enumerate(zip(arrays, self.loop, strict=True)):
             if dtype is not None:
                 array = as_array(self.kernel, array)
@@ -163,9 +165,9 @@ class RowJob:
             part = slice(start, start + step) if step else start
             self.in_blocks(out[part], [None if a is None else a[part] for a in arrays])
 
-    def run(self, arrays: list[Any], out: Array) -> Any:
+    def run(self, arrays: list[Any], out: Array, axis: int = -1) -> Any:
         rules = KERNELS[self.kernel][0]
-        return _core.rows(self.kernel, rules, (self.parameter,), tuple(arrays), out, -1)
+        return _core.rows(self.kernel, rules, (self.parameter,), tuple(arrays), out, axis)
 
 
 def is_dask(value: object) -> bool:

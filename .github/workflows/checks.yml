@@ -1,0 +1,29 @@
+name: checks
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    container:
+      image: python:3.11-bookworm
+      # ThreadSanitizer needs to turn address randomisation off.
+      options: --security-opt seccomp=unconfined
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: git config --global --add safe.directory '*'
+      - run: .ci/run
+        env:
+          # torch without CUDA
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
