@@ -5,7 +5,8 @@ SHELL := bash
 .SECONDARY:
 .PHONY: demo test test-all test-slow examples lint format coefficients check-coefficients sweep \
 	benchmark docs test-wheel test-arm test-old-x86 same-bits test-avx512 test-old-numpy \
-	test-free-threaded test-sanitizers test-races check-platforms neon-estimates clean
+	test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
+	neon-estimates clean
 
 PYTHON ?= python3
 FREE_THREADED_PYTHON ?= python3.14t
@@ -100,10 +101,10 @@ test-arm: build/aarch64/python
 	QEMU_CPU=cortex-a53 tools/try_install.sh aarch64
 
 test-old-x86: build/x86_64/python
-	QEMU_CPU=Nehalem,check=off $< $(PYTEST) --quick --backend portable tests/test_{accuracy,rows,runtime}.py
-	for cpu in SandyBridge Haswell,-fma; do \
-		QEMU_CPU=$$cpu,check=off $< $(PYTEST) --quick --backend portable tests/test_{accuracy,runtime}.py \
-			-k "back_end or hard_cases or landmarks"; \
+	for cpu in Nehalem SandyBridge Haswell,-fma; do \
+		QEMU_CPU=$$cpu,check=off $< -m pytest -q -p no:cacheprovider --quick --backend portable \
+			tests/test_{accuracy,rows,runtime}.py \
+			-k "picks or (forcing and avx) or hard_cases or landmarks or special_rows"; \
 	done
 
 build/%/fingerprints: build/%/python tests/fingerprints.py
@@ -132,9 +133,11 @@ test-sanitizers:
 test-races:
 	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . --quick tests/test_threads.py
 
-check-platforms: .venv/with-platforms
+check-workflows: .venv/with-platforms
 	actionlint
 	for platform in linux macos windows; do cibuildwheel --print-build-identifiers --platform $$platform; done
+
+check-other-systems: .venv/with-platforms .venv/with-wheels
 	tools/compile_with_zig.sh
 
 clean:

@@ -9,12 +9,14 @@ from fastact._runtime import use_backend
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="sample thinly, as under an emulator")
-    parser.addoption("--backend", help="the back end that import must have picked")
+    parser.addoption("--backend", help="test only this back end, which import must have picked")
     parser.addoption("--all-libraries", action="store_true", help="fail where a library is missing")
 
 
 def pytest_configure(config):
     support.QUICK = config.getoption("quick")
+    if only := config.getoption("backend"):
+        support.BACKENDS = [only]
     if config.getoption("all_libraries"):
         pytest.importorskip = importlib.import_module
 
@@ -31,7 +33,12 @@ def _restore_settings():
     fastact.set_num_threads(threads)
 
 
-@pytest.fixture(params=fastact.backends())
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        metafunc.parametrize("backend", support.BACKENDS, indirect=True)
+
+
+@pytest.fixture
 def backend(request):
     use_backend(request.param)
     return request.param

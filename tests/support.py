@@ -16,7 +16,7 @@ from reference import CASES, DEFAULTS, DTYPES, widened
 import fastact
 from fastact._runtime import use_backend
 
-QUICK = False
+QUICK, BACKENDS = False, fastact.backends()  # conftest sets both
 every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 every_op = pytest.mark.parametrize("case", DEFAULTS, ids=str)
@@ -28,7 +28,7 @@ def effort(full):
 
 def each_backend():
     """For tests whose reference is too slow to compute once for each back end."""
-    for name in fastact.backends():
+    for name in BACKENDS:
         use_backend(name)
         yield name
 

@@ -36,7 +36,7 @@ END
 
 rm -rf "$work"/{dist,source,wheel,site}
 mkdir "$work/source"
-python -m build --quiet --no-isolation --sdist --outdir "$work/dist"
+flock build python -m build --quiet --no-isolation --sdist --outdir "$work/dist"
 tar -xf "$work"/dist/*.tar.gz --strip-components 1 -C "$work/source"
 (
     source "$work/environment"
@@ -52,8 +52,8 @@ if python -m zipfile --list "$wheel" | grep '\.libs/.*\.so'; then
     exit 1
 fi
 
-python -m pip install --quiet --root-user-action ignore --target "$work/site" --only-binary :all: \
-    --platform=manylinux{2014,_2_17,_2_27,_2_28,_2_34}_"$arch" --group test "$wheel"
+python -m pip install --quiet --no-warn-conflicts --root-user-action ignore --target "$work/site" \
+    --only-binary :all: --platform=manylinux{2014,_2_17,_2_27,_2_28,_2_34}_"$arch" --group test "$wheel"
 
 cat >"$work/python" <<END
 #!/bin/sh
