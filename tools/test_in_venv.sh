@@ -14,7 +14,8 @@ requirements=${requirements//build\//checkout_build/}
 cd "$scratch"
 venv/bin/python -m pip install --quiet --group test
 if [ -n "${SANITIZE:-}" ]; then
-    export CFLAGS="-fsanitize=$SANITIZE -fno-sanitize-recover=all" LDFLAGS="-fsanitize=$SANITIZE"
+    export LDFLAGS="-fsanitize=$SANITIZE"
+    export CFLAGS="$LDFLAGS -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope -fno-inline"
 fi
 set -f
 venv/bin/python -m pip install --quiet --group test $requirements

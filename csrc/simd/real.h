@@ -24,7 +24,11 @@ typedef uint64_t real_bits;
 #define EXPONENT_MASK (~SIGN_BIT & ~FRACTION_MASK)
 
 #ifdef __GNUC__
+#ifdef __NO_INLINE__ /* for sanitizers: instrumented and inlined, the kernels compile for minutes */
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define OUT_OF_LINE static __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define UNROLLED _Pragma("GCC unroll 16")
