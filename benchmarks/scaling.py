@@ -95,7 +95,7 @@ def by_size(size: int) -> dict[str, float]:
         runs[op.__name__] = partial(on_threads, 1, partial(op, x, out=out))
         runs[f"{op.__name__}, two threads"] = partial(on_threads, 2, partial(op, x, out=out))
     with timing.threads(2):
-        return timing.race(runs, 5 if size > 10**7 else 25)
+        return timing.race(runs, 10 if size > 10**7 else 100 if size < 10**6 else 40)
 
 
 def after_a_matmul() -> float:

@@ -16,13 +16,13 @@
 /* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
 typedef struct {
     fa_stream own, partner;
-    bool plain;
+    bool plain, partnered;
 } cursor;
 
 INLINE cursor cursor_for(const fa_stream *s, bool may_have_partner) {
     bool partnered = may_have_partner && s->partner;
     return (cursor){*s, partnered ? *s->partner : (fa_stream){0},
-                    s->format == REAL_FORMAT && !s->uncached && !partnered};
+                    s->format == REAL_FORMAT && !s->uncached && !partnered, partnered};
 }
 
 INLINE void *advance(fa_stream *s) {
@@ -35,7 +35,7 @@ INLINE void *advance(fa_stream *s) {
 INLINE vec read_next(cursor *from) {
     if (USUALLY(from->plain)) return load(advance(&from->own));
     vec x = load_as(from->own.format, advance(&from->own));
-    return from->partner.data ? add(x, load(advance(&from->partner))) : x;
+    return from->partnered ? add(x, load(advance(&from->partner))) : x;
 }
 
 INLINE void write_next(cursor *to, vec y) {
@@ -43,17 +43,27 @@ INLINE void write_next(cursor *to, vec y) {
         store(advance(&to->own), y);
         return;
     }
-    if (to->partner.data) y = mul(y, load(advance(&to->partner)));
+    if (to->partnered) y = mul(y, load(advance(&to->partner)));
     if (to->own.uncached)
         store_uncached(advance(&to->own), y);
     else
         store_as(to->own.format, advance(&to->own), y);
 }
 
+INLINE bool only_converts(const cursor *c, fa_format format) {
+    return FA_BITS == 32 && c->own.format == format && !c->plain && !c->partnered &&
+           !c->own.uncached;
+}
+
 #define ARGUMENTS_1 read_next(&first)
 #define ARGUMENTS_2 ARGUMENTS_1, read_next(&second)
 #define ARGUMENTS_3 ARGUMENTS_2, read_next(&third)
 
+#define LOOP(name, arity)                                                                          \
+    for (; count; count -= LANES) write_next(&to, name##_formula(ARGUMENTS_##arity, p))
+
+/* The cheapest formulas take less time than jumping between those tests. So their common cases
+ * get copies of the loop, in which the compiler knows the answers. */
 #define KERNEL(name, arity, cost)                                                                  \
     static void name##_kernel(const fa_stream *const *inputs, const fa_stream *out, size_t count,  \
                               const double *parameters) {                                          \
@@ -62,7 +72,15 @@ INLINE void write_next(cursor *to, vec y) {
         cursor second = cursor_for(inputs[1 % arity], arity == 2);                                 \
         cursor third = cursor_for(inputs[2 % arity], false);                                       \
         (void)second, (void)third;                                                                 \
-        for (; count; count -= LANES) write_next(&to, name##_formula(ARGUMENTS_##arity, p));       \
+        if (arity == 1 && cost <= 200) {                                                           \
+            if (only_converts(&first, FA_FLOAT16) && only_converts(&to, FA_FLOAT16))               \
+                LOOP(name, arity);                                                                 \
+            if (only_converts(&first, FA_BFLOAT16) && only_converts(&to, FA_BFLOAT16))             \
+                LOOP(name, arity);                                                                 \
+            if (first.own.format == REAL_FORMAT && !first.plain && first.partnered && to.plain)    \
+                LOOP(name, arity);                                                                 \
+        }                                                                                          \
+        LOOP(name, arity);                                                                         \
     }
 #define ROW(name, arity, cost)                                                                     \
     static void name##_kernel(const fa_row_batch *batch) { for_each_panel(batch, name##_row); }

@@ -1,6 +1,7 @@
 /* How an op is written. `p` holds its parameters, in the order of its Python signature.
  *
- * The errors in the comments are the worst over all float32 inputs, in ULP. */
+ * Each formula holds on the whole real line. The errors in the comments are the worst over all
+ * float32 inputs with fused multiply-add, from docs/accuracy.md. */
 #pragma once
 #include "../math/basics.h"
 

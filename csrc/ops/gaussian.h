@@ -4,8 +4,8 @@
 #include "../math/saturating.h"
 #include "logistic.h"
 
-/* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere.
- * @gelu@ */
+/* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi
+ * is fitted for every a at which it is not zero. @gelu@ */
 INLINE vec gelu_exact(vec x, bool wide) {
     vec a = size_up_to(x, NORMAL_LIMIT, wide), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, wide);
@@ -57,7 +57,7 @@ BACKWARD(gelu) {
                              : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
 }
 
-/* @erf@ */
+/* A saturating rational fit, up to |x| = 4.1 (float64: 6.1). @erf@ */
 FORWARD(erf) { return error_function(x); }
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, wide), 1, wide);

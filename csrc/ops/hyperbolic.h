@@ -20,7 +20,7 @@ FORWARD_BY_RANGE(cosh, EXP_ORDINARY) {
 BACKWARD(sinh) { return mul(dy, cosh_formula(x, p)); }
 BACKWARD(cosh) { return mul(dy, sinh_formula(x, p)); }
 
-/* @tanh@ */
+/* A saturating rational fit, up to |x| = 10 (float64: 20). @tanh@ */
 FORWARD(tanh) { return hyperbolic_tangent(x); }
 BACKWARD_BY_RANGE(tanh, EXP_ORDINARY / 2) { return mul(dy, logistic_slope(add(x, x), 4, wide)); }
 FROM_OUTPUT(tanh) { return mul(dy, neg_mul_add(y, y, 1)); }

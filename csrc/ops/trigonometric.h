@@ -3,16 +3,16 @@
 #include "../math/trig.h"
 #include "formula.h"
 
-/* @sin@ */
+/* The polynomial for sin r or for cos r, on |r| <= pi/4. @sin@ */
 FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, wide); }
 
-/* @cos@ */
+/* sin, a quarter turn on. @cos@ */
 FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, wide); }
 
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
-/* @tan@ */
+/* A polynomial for r cot r on |r| <= pi/4, and one division. @tan@ */
 FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, wide); }
 BACKWARD(tan) {
     vec t = tan_formula(x, p);
@@ -27,7 +27,7 @@ INLINE vec arcsine_core(vec a, mask steep) {
     return mul_add(polynomial(z, ASIN), mul(z, r), r);
 }
 
-/* @asin@ */
+/* The core, or pi/2 less twice it. @asin@ */
 FORWARD(asin) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);
@@ -36,7 +36,7 @@ FORWARD(asin) {
 }
 BACKWARD(asin) { return divide(dy, square_root(neg_mul_add(x, x, 1))); }
 
-/* @acos@ */
+/* pi/2 less the core, or twice it from the nearer end. @acos@ */
 FORWARD(acos) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);

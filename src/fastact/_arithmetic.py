@@ -1,5 +1,7 @@
 """Signs, rounding, powers, and the element count."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Exponentials, logarithms, error functions and trigonometry."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from numpy.typing import ArrayLike

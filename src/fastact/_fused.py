@@ -1,5 +1,7 @@
 """Two arrays in one pass: a binary op and an activation, the gated units, and prelu."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, TypeAlias
 

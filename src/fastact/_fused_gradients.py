@@ -1,5 +1,7 @@
 """The gradients that belong to no family."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

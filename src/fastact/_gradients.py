@@ -1,5 +1,7 @@
 """How the functions of fastact.grad are made. Those of a family differ only in their kernels."""
 
+from __future__ import annotations
+
 import inspect
 from typing import Any, Protocol
 

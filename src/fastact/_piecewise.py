@@ -1,5 +1,7 @@
 """Activations made of straight pieces: rectifiers, clamps and shrinks."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from numpy.typing import ArrayLike

@@ -1,5 +1,7 @@
 """Activations by name: `get`, `names`, and the `Activation` that they describe."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn

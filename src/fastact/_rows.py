@@ -1,5 +1,7 @@
 """Ops on whole rows: softmax and its relatives, and the norms."""
 
+from __future__ import annotations
+
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike

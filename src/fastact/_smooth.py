@@ -1,5 +1,7 @@
 """Activations built on the exponential function, and softsign."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The public face of the export."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import operator
