@@ -21,7 +21,7 @@ PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py src/fastact/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
 # These need neither the optional libraries nor the emulators' fork and /proc.
 CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls rows fused gradients runtime))
-install := .venv/bin/python -m pip install -q
+install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact
 	.venv/bin/python -m fastact
@@ -133,11 +133,11 @@ test-sanitizers:
 test-races:
 	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . --quick tests/test_threads.py
 
-check-workflows: .venv/with-platforms
+check-workflows: .venv/with-workflows
 	actionlint
 	for platform in linux macos windows; do cibuildwheel --print-build-identifiers --platform $$platform; done
 
-check-other-systems: .venv/with-platforms .venv/with-wheels
+check-other-systems: .venv/with-zig .venv/with-wheels
 	tools/compile_with_zig.sh
 
 clean:

@@ -41,7 +41,7 @@ typedef struct {
 } fa_lines;
 
 /* Rows that are not abreast go through the kernel as many at a time as fit in this. */
-enum { FA_PANEL_BYTES = 8192 };
+enum { FA_PANEL_BYTES = 16384 };
 /* Rows shorter than this must run abreast. */
 enum { FA_SHORT_ROW = 32 };
 

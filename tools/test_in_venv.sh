@@ -12,13 +12,12 @@ ln -s "$PWD/build" "$scratch/checkout_build"
 requirements=${requirements//build\//checkout_build/}
 "$interpreter" -m venv --upgrade-deps "$scratch/venv" >/dev/null
 cd "$scratch"
-venv/bin/python -m pip install --quiet --group test
 if [ -n "${SANITIZE:-}" ]; then
     export LDFLAGS="-fsanitize=$SANITIZE"
     export CFLAGS="$LDFLAGS -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope -fno-inline"
 fi
 set -f
-venv/bin/python -m pip install --quiet --group test $requirements
+venv/bin/python -m pip install --quiet --no-compile --group test $requirements
 
 case ${SANITIZE:-} in
 address*)

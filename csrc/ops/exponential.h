@@ -24,7 +24,8 @@ INLINE vec elu_gradient_from_output(vec dy, vec y, double left, double right) {
     return mul(dy, where(greater(y, 0), right, add(y, left)));
 }
 
-/* alpha expm1(x), flat below -40. Positive and NaN lanes compute nonsense, which is dropped. @elu@ */
+/* alpha expm1(x), flat below -40. Positive and NaN lanes compute nonsense, which is dropped. @elu@
+ */
 FORWARD(elu) { return where(less(x, 0), scaled_expm1(x, p[0], false), x); }
 BACKWARD(elu) { return elu_gradient(dy, x, p[0], 1); }
 FROM_OUTPUT(elu) { return elu_gradient_from_output(dy, y, p[0], 1); }
@@ -37,7 +38,8 @@ FORWARD(selu) {
 BACKWARD(selu) { return elu_gradient(dy, x, p[0] * p[1], p[1]); }
 FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
 
-/* elu of x / alpha. Where that is tiny the result is x, even if the quotient has underflowed. @celu@ */
+/* elu of x / alpha. Where that is tiny the result is x, even if the quotient has underflowed.
+ * @celu@ */
 FORWARD(celu) {
     vec t = divide(at_most(x, 0), p[0]);
     vec left = RARELY(p[0] < 0) ? scaled_expm1(t, p[0], true) : scaled_expm1(t, p[0], false);

@@ -89,7 +89,7 @@ static void softmax_row(const panel *p) {
 INLINE vec weight_below_peak(const line *l, size_t i) {
     prefetch_upcoming(l, i);
     vec logit = element(l, i);
-    return zero_where(equal(logit, l->values[PEAK]), weight_of(logit, l->values));
+    return weight_of(where(equal(logit, l->values[PEAK]), l->values[FLOOR], logit), l->values);
 }
 
 INLINE vec one_at_peak(const line *l, size_t i) {

@@ -12,6 +12,10 @@ uint16_t *fa_tabulate(const fa_program *program, const double *parameters, fa_fo
     if (count < 6 * TABLE_ENTRIES || program->input_count > 1) return NULL;
     if (fa_size_of(from) != 2 || fa_size_of(to) != 2) return NULL;
     if (cost + (to == FA_BFLOAT16 ? BFLOAT16_COST : 0) < LOOK_UP_COST) return NULL;
+    /* Nearly half of bfloat16's values are angles that need the slow reduction. */
+    int kernel = program->steps[0].kernel;
+    bool circular = kernel == FA_KERNEL_sin || kernel == FA_KERNEL_cos || kernel == FA_KERNEL_tan;
+    if (circular && from == FA_BFLOAT16) return NULL;
     uint16_t *table = malloc(TABLE_ENTRIES * sizeof *table);
     if (!table) return NULL;
     for (int key = 0; key < TABLE_ENTRIES; key++) table[key] = (uint16_t)key;

@@ -24,7 +24,7 @@ typedef uint64_t real_bits;
 #define EXPONENT_MASK (~SIGN_BIT & ~FRACTION_MASK)
 
 #ifdef __GNUC__
-#ifdef __NO_INLINE__ /* for sanitizers: instrumented and inlined, the kernels compile for minutes */
+#ifdef __NO_INLINE__ /* for the sanitizers, under which inlined kernels take minutes to compile */
 #define INLINE static inline
 #else
 #define INLINE static inline __attribute__((always_inline))
