@@ -121,7 +121,7 @@ test-avx512: build/x86_64/python
 # Hardening
 
 test-old-numpy: build/$(HOST)/python
-	tools/test_in_venv.sh .venv/bin/python "$$(ls build/$(HOST)/wheel/*.whl) numpy==1.26.*" --quick
+	tools/test_in_venv.sh .venv/bin/python "$$(ls $(CURDIR)/build/$(HOST)/wheel/*.whl) numpy==1.26.*" --quick
 
 test-free-threaded:
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \

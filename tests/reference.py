@@ -442,10 +442,6 @@ def ulp_errors(got, exact, at_least=0.0):
     return np.where(np.isnan(got) & np.isnan(exact), 0, np.where(np.isnan(errors), np.inf, errors))
 
 
-def errors_of(formula, x, got, at_least=0.0):
-    return ulp_errors(got, exact_values(formula, x), at_least)
-
-
 def slope_unit(case, x):
     """Where a derivative crosses zero, its errors count in ULP of 1."""
     with np.errstate(all="ignore"):

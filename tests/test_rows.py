@@ -122,7 +122,7 @@ def test_attention_masks(op, mask_shape, dtype):
     keep = keep | (np.arange(19) == 0) if mask_shape else np.True_
     masks = [
         keep,
-        *(cast(np.where(keep, 0, low), dtype) for low in (-inf, ml_dtypes.finfo(dtype).min)),
+        *(cast(np.where(keep, 0, low), dtype) for low in (-inf, float(ml_dtypes.finfo(dtype).min))),
     ]
     exact = exact_rows(
         getattr(row_reference, op), cast(np.where(keep, widened(x) / 8, -inf), dtype)

@@ -4,7 +4,8 @@ set -euo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-python - <<'END' | xargs -P "$(nproc)" -L 1 python -m ziglang cc -c -o "$scratch/discarded.o" $WARNINGS
+compile="python -m ziglang cc -c -o $scratch/discarded.o $WARNINGS"
+python - <<'END' | xargs -P "$(nproc)" -L 1 $compile
 from pathlib import Path
 
 import setup
@@ -17,6 +18,6 @@ for system in ("linux-musl", "macos", "windows-gnu"):
         for backend in setup.backends_for(cpu):
             flags = [*common, *setup.KERNEL_FLAGS["unix"], *setup.BACKEND_FLAGS[backend]["unix"]]
             for bits in (32, 64):
-                print(*flags, f"-DFA_BACKEND={backend} -DFA_BITS={bits} csrc/kernels.c")
+                print(*flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits} csrc/kernels.c")
 END
 echo "the C sources compile for musl, macOS and Windows"

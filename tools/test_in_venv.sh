@@ -7,9 +7,8 @@ shift 2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # A copy, so that no object file is shared with a build that had other flags.
-git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$scratch"
-ln -s "$PWD/build" "$scratch/checkout_build"
-requirements=${requirements//build\//checkout_build/}
+tar -c --exclude={'*.so','*.egg-info',__pycache__} README.md pyproject.toml setup.py \
+    csrc docs examples src tests tools | tar -x -C "$scratch"
 "$interpreter" -m venv --upgrade-deps "$scratch/venv" >/dev/null
 cd "$scratch"
 if [ -n "${SANITIZE:-}" ]; then

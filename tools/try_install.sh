@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# try_install.sh native|ARCH: tries the wheel from the sdist, and an install from this
-# repository's git URL, outside the checkout. ARCH runs under QEMU.
+# try_install.sh native|ARCH: tries the wheel from the sdist, and an install from a
+# git URL, outside the checkout. ARCH runs under QEMU.
 set -euo pipefail
 checkout=$PWD scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -9,10 +9,15 @@ work=$checkout/build/$arch
 python=$([ "$1" = native ] && echo python || echo "$work/python")
 cd "$scratch"
 
+# A repository of the checkout as it stands, committed or not.
+git init --quiet --bare --initial-branch main repository.git
+git=(git --git-dir "$scratch/repository.git" --work-tree "$checkout" -c user.name=fastact -c user.email=)
+"${git[@]}" -C "$checkout" add --all
+"${git[@]}" commit --quiet --message "The checkout"
 (
     source "$work/environment"
     python -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation \
-        --target from_git "git+file://$checkout"
+        --target from_git "git+file://$scratch/repository.git"
 )
 cat >script.py <<'END'
 import sys

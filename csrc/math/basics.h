@@ -6,7 +6,6 @@
 INLINE vec magnitude(vec x) { return and_bits(x, splat_bits(~SIGN_BIT)); }
 INLINE vec sign_bit(vec x) { return and_bits(x, splat_bits(SIGN_BIT)); }
 INLINE vec negate(vec x) { return xor_bits(x, splat_bits(SIGN_BIT)); }
-INLINE vec minus_magnitude(vec x) { return or_bits(x, splat_bits(SIGN_BIT)); }
 /* `size` has its sign bit clear, or equal to x's already. */
 INLINE vec signed_like(vec x, vec size) { return or_bits(size, sign_bit(x)); }
 #define clamp(x, low, high) at_most(at_least(x, low), high)

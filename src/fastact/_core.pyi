@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_THREADS: int
-ELEMENTWISE_KERNELS: dict[str, int]
-ROW_KERNELS: dict[str, int]
 
 class Rule(enum.IntFlag):
     FINITE = ...
