@@ -10,7 +10,7 @@ from pathlib import Path
 
 from page import replace_section, table
 
-OPS = "relu6 exp log tanh sigmoid silu gelu elu softplus mish erf log1p sin tan asin atan sinh"
+OPS = "relu6 exp log tanh sigmoid silu elu softplus mish erf erfc log1p sin tan asin atan sinh"
 CORES = ["neoverse-n1", "neoverse-v2"]
 LANES = 16
 Listing = dict[int, str]
