@@ -41,7 +41,8 @@ INLINE vec refine_rsqrt(vec x, vec y) {
 
 /* Faster than a root and a division, and unlike the hardware's estimate the same everywhere.
  * Halving and negating x's bits gives g, within 4% of 0.79 / sqrt(x). Newton's step from there,
- * g (1.891 - x g^2), is within 0.1%. One or two refinements follow. @rsqrt@ */
+ * g (1.891 - x g^2), is within 0.1%. One or two refinements follow.
+ * Worst: 1.49 ULP at 2.957e-39. */
 FORWARD(rsqrt) {
     const real_bits guess = bits_of(1) / 2 * 3 - (real_bits)(0.4121 * (FRACTION_MASK + 1));
     vec g = sub_bits(splat_bits(guess), shift_right(x, 1));

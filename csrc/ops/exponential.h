@@ -4,12 +4,12 @@
 #include "../math/log.h"
 #include "formula.h"
 
-/* 2^n times a polynomial on |r| <= ln(2) / 2. @exp@ */
+/* 2^n times a polynomial on |r| <= ln(2) / 2. Worst: 0.91 ULP at 5.1998. */
 FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, wide); }
 BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
-/* 2^n expm1(r) + (2^n - 1), with r as in exp. @expm1@ */
+/* 2^n expm1(r) + (2^n - 1), with r as in exp. Worst: 1.53 ULP at 0.3911. */
 FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, wide)); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }
 
@@ -24,13 +24,13 @@ INLINE vec elu_gradient_from_output(vec dy, vec y, double left, double right) {
     return mul(dy, where(greater(y, 0), right, add(y, left)));
 }
 
-/* alpha expm1(x), flat below -40. Positive and NaN lanes compute nonsense, which is dropped. @elu@
- */
+/* alpha expm1(x), flat below -40. Positive and NaN lanes compute nonsense, which is dropped.
+ * Worst: 0.95 ULP at -0.39555. */
 FORWARD(elu) { return where(less(x, 0), scaled_expm1(x, p[0], false), x); }
 BACKWARD(elu) { return elu_gradient(dy, x, p[0], 1); }
 FROM_OUTPUT(elu) { return elu_gradient_from_output(dy, y, p[0], 1); }
 
-/* elu with both pieces scaled. @selu@ */
+/* elu with both pieces scaled. Worst: 1.87 ULP at -0.14734. */
 FORWARD(selu) {
     double alpha = p[0], scale = p[1];
     return where(less(x, 0), scaled_expm1(x, alpha * scale, false), scaled(x, scale));
@@ -39,7 +39,7 @@ BACKWARD(selu) { return elu_gradient(dy, x, p[0] * p[1], p[1]); }
 FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
 
 /* elu of x / alpha. Where that is tiny the result is x, even if the quotient has underflowed.
- * @celu@ */
+ * Worst: 0.95 ULP at -0.39555. */
 FORWARD(celu) {
     vec t = divide(at_most(x, 0), p[0]);
     vec left = RARELY(p[0] < 0) ? scaled_expm1(t, p[0], true) : scaled_expm1(t, p[0], false);
@@ -47,22 +47,23 @@ FORWARD(celu) {
 }
 BACKWARD(celu) { return exp_grad_formula(dy, divide(at_most(x, 0), p[0]), p); }
 
-/* n ln(2) + log1p(r), with a rational fit on [-0.29, 0.41]. @log@ */
+/* n ln(2) + log1p(r), with a rational fit on [-0.29, 0.41]. Worst: 0.96 ULP at 0.62808. */
 FORWARD(log) { return natural_log(log_split(x)); }
 BACKWARD(log) { return divide(dy, x); }
 
-/* As log, with r taken from x itself. @log1p@ */
+/* As log, with r taken from x itself. Worst: 1.58 ULP at 0.41559. */
 FORWARD(log1p) { return log_one_plus(x); }
 BACKWARD(log1p) { return divide(dy, add(x, 1)); }
 
-/* n + log1p(r) / ln(2), with r as in log. @log2@ */
+/* n + log1p(r) / ln(2), with r as in log. Worst: 1.80 ULP at 1.3772. */
 FORWARD(log2) {
     log_parts parts = log_split(x);
     return mul_add(log1p_near_zero(parts.r), LOG2_E, parts.n);
 }
 BACKWARD(log2) { return mul(dy, divide(LOG2_E, x)); }
 
-/* As log. Both parts of log10(2) are needed for powers of ten to come out whole. @log10@ */
+/* As log. Both parts of log10(2) are needed for powers of ten to come out whole.
+ * Worst: 1.99 ULP at 0.75739. */
 FORWARD(log10) {
     log_parts parts = log_split(x);
     vec low = mul(clamp(parts.n, -2000, 2000), LOG10_2_LOW); /* finite, whatever n is */

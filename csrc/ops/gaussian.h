@@ -4,8 +4,8 @@
 #include "../math/saturating.h"
 #include "logistic.h"
 
-/* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi
- * is fitted for every a at which it is not zero. @gelu@ */
+/* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi is
+ * fitted for every a at which it is not zero. Worst: 3.07 ULP at -0.032043. */
 INLINE vec gelu_exact(vec x, bool wide) {
     vec a = size_up_to(x, NORMAL_LIMIT, wide), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, wide);
@@ -35,7 +35,7 @@ INLINE exp_parts gelu_tanh_split(vec x, bool wide) {
     return exp_split_pair(cubic, (exp_rate){-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW}, wide);
 }
 
-/* x / (1 + e^-t). @gelu_tanh@ */
+/* x / (1 + e^-t). Worst: 3.44 ULP at -5.019. */
 INLINE vec gelu_tanh(vec x, bool wide) {
     if (wide) x = at_least(x, -GELU_TANH_LIMIT);
     return over_one_plus_exp(x, gelu_tanh_split(wide ? at_most(x, GELU_TANH_LIMIT) : x, wide));
@@ -57,14 +57,14 @@ BACKWARD(gelu) {
                              : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
 }
 
-/* A saturating rational fit, up to |x| = 4.1 (float64: 6.1). @erf@ */
+/* A saturating rational fit, up to |x| = 4.1 (float64: 6.1). Worst: 3.47 ULP at 0.055397. */
 FORWARD(erf) { return error_function(x); }
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, wide), 1, wide);
     return mul(dy, uncap(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
 }
 
-/* The tail at |x|, mirrored for x < 0. @erfc@ */
+/* The tail at |x|, mirrored for x < 0. Worst: 2.88 ULP at 0.815. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     vec a = size_up_to(x, ERFC_LIMIT, wide), divisor = erfc_divisor(a);
     exp_parts e = gaussian_split(a, 1, wide);

@@ -34,12 +34,12 @@ INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
     return where(less(u, 0), g, sub(1, g));
 }
 
-/* 1 / (1 + e^-x). @sigmoid@ */
+/* 1 / (1 + e^-x). Worst: 3.44 ULP at -16.766. */
 FORWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return logistic(x, 1, wide); }
 BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, wide)); }
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
-/* x / (1 + e^-x). @silu@ */
+/* x / (1 + e^-x). Worst: 3.59 ULP at -16.774. */
 FORWARD_BY_RANGE(silu, EXP_ORDINARY) {
     return over_one_plus_exp(finite_on_the_left(x, wide), exp_split(x, -1, wide));
 }
@@ -61,7 +61,7 @@ INLINE vec softplus_bump(vec t, double factor, bool wide) {
     return uncap(times(log1p_up_to_one(brief_capped_exp(e)), factor), e);
 }
 
-/* max(x, 0) + log1p(e^-|x|). @softplus@ */
+/* max(x, 0) + log1p(e^-|x|). Worst: 3.06 ULP at -0.53316. */
 FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
@@ -74,14 +74,14 @@ BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, wide)));
 }
 
-/* min(x, 0) - log1p(e^-|x|). @log_sigmoid@ */
+/* min(x, 0) - log1p(e^-|x|). Worst: 3.06 ULP at 0.53316. */
 FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
     return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0)));
 }
 BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
 
-/* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form
- * no product of two rounded values carries the tail. @mish@ */
+/* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form no
+ * product of two rounded values carries the tail. Worst: 3.63 ULP at -5.9414. */
 INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
 FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
     exp_parts parts = exp_split(x, -1, wide);
@@ -100,7 +100,7 @@ BACKWARD_BY_RANGE(mish, EXP_ORDINARY) {
     return mul(dy, uncap_quotient(divide(mul_add(x, w, where(left, add(x, 1), 1)), d), parts));
 }
 
-/* The clamp keeps infinity from being divided by itself. @softsign@ */
+/* The clamp keeps infinity from being divided by itself. Worst: 1.50 ULP at 2047.4. */
 FORWARD(softsign) {
     x = clamp(x, -0x1p60, 0x1p60);
     return divide(x, add(magnitude(x), 1));

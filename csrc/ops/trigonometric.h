@@ -3,16 +3,16 @@
 #include "../math/trig.h"
 #include "formula.h"
 
-/* The polynomial for sin r or for cos r, on |r| <= pi/4. @sin@ */
+/* The polynomial for sin r or for cos r, on |r| <= pi/4. Worst: 2.03 ULP at 1.1872e+32. */
 FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, wide); }
 
-/* sin, a quarter turn on. @cos@ */
+/* sin, a quarter turn on. Worst: 2.03 ULP at 6.3455e+26. */
 FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, wide); }
 
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
-/* A polynomial for r cot r on |r| <= pi/4, and one division. @tan@ */
+/* A polynomial for r cot r on |r| <= pi/4, and one division. Worst: 2.64 ULP at 30481. */
 FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, wide); }
 BACKWARD(tan) {
     vec t = tan_formula(x, p);
@@ -27,7 +27,7 @@ INLINE vec arcsine_core(vec a, mask steep) {
     return mul_add(polynomial(z, ASIN), mul(z, r), r);
 }
 
-/* The core, or pi/2 less twice it. @asin@ */
+/* The core, or pi/2 less twice it. Worst: 2.36 ULP at 0.50025. */
 FORWARD(asin) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);
@@ -36,7 +36,7 @@ FORWARD(asin) {
 }
 BACKWARD(asin) { return divide(dy, square_root(neg_mul_add(x, x, 1))); }
 
-/* pi/2 less the core, or twice it from the nearer end. @acos@ */
+/* pi/2 less the core, or twice it from the nearer end. Worst: 1.27 ULP at -0.50043. */
 FORWARD(acos) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);
@@ -46,7 +46,7 @@ FORWARD(acos) {
 }
 BACKWARD(acos) { return negate(asin_grad_formula(dy, x, p)); }
 
-/* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. @atan@ */
+/* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. Worst: 2.24 ULP at 1.001. */
 FORWARD(atan) {
     vec a = magnitude(x);
     mask inverted = bits_greater(a, 1);
