@@ -49,9 +49,10 @@ def specials(dtype):
 
 
 def bits(array):
-    """With every NaN made alike."""
+    """With every NaN as all ones, which is no other value's pattern."""
     array = np.asarray(array)
-    return np.where(np.isnan(widened(array)), 1, array.view(f"u{array.itemsize}"))
+    unsigned = array.view(f"u{array.itemsize}")
+    return np.where(np.isnan(widened(array)), ~unsigned.dtype.type(0), unsigned)
 
 
 def assert_same_bits(got, expected, context=""):
