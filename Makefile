@@ -3,7 +3,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: demo test test-all test-slow examples lint format coefficients check-coefficients sweep \
+.PHONY: demo test test-all test-slow examples lint test-types format coefficients check-coefficients sweep \
 	benchmark docs test-wheel test-arm test-old-x86 same-bits test-avx512 test-old-numpy \
 	test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
 	neon-estimates clean
@@ -15,12 +15,12 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 HOST := $(shell uname -m)
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] tools/*/*.c)
-CYTHON_FILES := $(wildcard src/fastact/*.pyx src/fastact/*.pxd src/fastact/*.pxi)
+CYTHON_FILES := $(wildcard src/fastact/_core/*.p??)
 COMPILED := setup.py pyproject.toml csrc/ops.def $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
-PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py src/fastact/*/*.py)
+PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py* src/fastact/*/*.py src/fastact/*/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
 # These need neither the optional libraries nor the emulators' fork and /proc.
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls rows fused gradients runtime))
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused gradients runtime))
 install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact
@@ -60,6 +60,11 @@ lint: .venv/with-lint
 	cython-lint $(CYTHON_FILES)
 	clang-format --dry-run --Werror $(C_FILES)
 
+# What a user's type checker makes of the stubs.
+test-types: .venv/with-lint
+	MYPYPATH=src mypy --cache-dir .user_cache tests/typing_cases.py
+	pyright --pythonpath .venv/bin/python tests/typing_cases.py
+
 format: .venv/with-lint
 	ruff check --fix-only
 	ruff format
@@ -79,6 +84,7 @@ sweep: .venv/fastact .venv/with-tools
 
 docs: .venv/fastact .venv/with-tools
 	.venv/bin/python tools/write_reference.py
+	.venv/bin/python tools/write_stubs.py
 
 benchmark: .venv/pyvenv.cfg
 	$(install) --editable ".[benchmark]"

@@ -90,12 +90,15 @@ class BuildWithKernels(build_ext):
 if __name__ == "__main__":
     core = Extension(
         "fastact._core",
-        ["src/fastact/_core.pyx", *sorted(p.as_posix() for p in Path("csrc/runtime").glob("*.c"))],
+        [
+            "src/fastact/_core/module.pyx",
+            *sorted(p.as_posix() for p in Path("csrc/runtime").glob("*.c")),
+        ],
         depends=[p.as_posix() for p in Path("csrc").rglob("*.*")],
         include_dirs=["csrc", numpy.get_include()],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("NDEBUG", None)],
     )
     setup(
-        ext_modules=cythonize(core, build_dir="build/cython", include_path=["src"]),
+        ext_modules=cythonize(core, build_dir="build/cython", include_path=["src/fastact/_core"]),
         cmdclass={"build_ext": BuildWithKernels},
     )

@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import calls
 import charts
 import layers
 import numpy as np
@@ -111,7 +112,7 @@ def unusual_values() -> list[Target]:
 
 
 def sizes_and_threads() -> list[Target]:
-    small, large = scaling.small_call(), scaling.beyond_the_cache()
+    large = scaling.beyond_the_cache()
     by_size = {size: scaling.by_size(size) for size in scaling.SIZES}
     charts.throughput(by_size)
     gains = {
@@ -119,17 +120,11 @@ def sizes_and_threads() -> list[Target]:
         for size, seconds in by_size.items()
         for op in ("relu6", "gelu")
     }
-    share, copy = small["fastact"] / small["NumPy"], large["copy"] / large["relu6"]
+    copy = large["copy"] / large["relu6"]
     fused = min(large["our two passes"], large["NumPy's two passes"]) / large["fused"]
     gelu, after = gains["gelu of 10,000,000"], scaling.after_a_matmul()
     lowest = min(gains, key=gains.__getitem__)
     return [
-        (
-            "`relu6(a, out=a)` on 16 elements",
-            "half the time of `np.abs`",
-            f"{share:.2f} ({small['fastact'] * 1e9:.0f} ns)",
-            share <= 0.5,
-        ),
         ("relu6 on 128 MB", "0.9x `np.copyto`", f"{copy:.2f}x", copy >= 0.9),
         ('`add(x, bias, "relu")` on 128 MB', "1.4x the two passes", f"{fused:.2f}x", fused >= 1.4),
         ("Two threads, gelu of 10^7", "1.7x one thread", f"{gelu:.2f}x", gelu >= 1.7),
@@ -153,6 +148,7 @@ if __name__ == "__main__":
     describe_machine()
     charts.errors()
     memory()
+    calls.record()
     targets = [*op_by_op(), *whole_layers(), *unusual_values(), *sizes_and_threads()]
     rows = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]
     replace_section("targets", table(["Work", "Target", "Measured", "Met"], rows))

@@ -21,20 +21,6 @@ def values(*shape: int) -> Any:
     return np.random.default_rng(0).random(shape, np.float32) * 8 - 4
 
 
-def small_call() -> dict[str, float]:
-    a = values(16)
-
-    def hundred_calls(function: Callable[..., Any]) -> None:
-        for _ in range(100):
-            function(a, out=a)
-
-    runs = {
-        "fastact": partial(hundred_calls, fastact.relu6),
-        "NumPy": partial(hundred_calls, np.abs),
-    }
-    return {name: seconds / 100 for name, seconds in timing.race(runs, 50).items()}
-
-
 def beyond_the_cache() -> dict[str, float]:
     x, bias, out = values(*LARGE), values(LARGE[1]), values(*LARGE)
     return timing.race(

@@ -4,63 +4,82 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* How values are stored. FA_BOOL serves softmax's mask alone. */
-typedef enum { FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL } fa_format;
+/* How values are stored. Results take the first four. */
+/* clang-format off */
+typedef enum {
+    FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64,
+    FA_BOOL, /* 1 and 0 */
+    FA_INT8, FA_INT16, FA_INT32, FA_INT64, FA_UINT8, FA_UINT16, FA_UINT32, FA_UINT64,
+    FA_KEEP, /* the bools of a softmax mask, which stand for 0 and -inf */
+} fa_format;
+/* clang-format on */
 
-enum { FA_MAX_INPUTS = 3, FA_MAX_PARAMETERS = 3, FA_MAX_STEPS = 3, FA_MAX_DIMS = 64 };
-enum { FA_MAX_OPERANDS = FA_MAX_INPUTS + 1 };
+enum { FA_MAX_ARITY = 3, FA_MAX_PARAMETERS = 3, FA_MAX_DIMS = 64 };
+enum { FA_MAX_INPUTS = 32, FA_MAX_OUTPUTS = 32, FA_MAX_SLOTS = 4096 };
 
-/* Aligned values in native byte order; strides are in bytes. An operation computes in float64
- * if its output is float64, and its inputs must be too. Otherwise it computes in float32, and
- * the three narrower formats mix freely. */
+/* An operand, over the shape of its call. Strides are in bytes, and 0 where it is broadcast. */
 typedef struct {
     char *data;
+    const intptr_t *strides;
     fa_format format;
-    int ndim;
-    const intptr_t *shape, *strides;
+    fa_format rounding; /* an output's values are rounded to this, and then stored as `format` */
+    bool swapped, misaligned;
+    bool reduced; /* an output with one value for a whole row, or a sum over its zero strides */
 } fa_array;
 
-/* A chain of kernels. Each argument is an input's index, or FA_PREVIOUS for the step before. */
-enum { FA_PREVIOUS = FA_MAX_INPUTS };
+/* The arrays are the inputs, then the outputs. An input is an output itself, or apart from it. */
 typedef struct {
-    int kernel, arguments[FA_MAX_INPUTS];
+    int ndim;
+    const intptr_t *shape; /* no extent is 0 */
+    const fa_array *arrays;
+    const fa_array *where; /* null, or bools that say which results of a program to store */
+    uint64_t row_axes;     /* for a row op, a bit for each axis of a row */
+    fa_format computing;   /* FA_FLOAT32 or FA_FLOAT64 */
+    const double *parameters;
+    const double *numbers; /* a program's constants, then the parameters that it fixes itself */
+} fa_call;
+
+/* target = kernel(sources), with the addend added to the last source and the result multiplied by
+ * the factor. Those two save a pass over the tile, and keep memory busy while a kernel computes. */
+enum { FA_NONE = -1 };
+typedef struct {
+    int16_t kernel, sources[FA_MAX_ARITY], addend, factor, target;
+    int16_t parameters; /* where they begin among the numbers; FA_NONE for the call's */
+    uint32_t serves;    /* a bit for each output that depends on this step */
 } fa_step;
 
+/* Steps over slots: the inputs, then the constants, then the registers, which alone are written.
+ * Outputs are stored after the last step, so any of them may be any input. */
 typedef struct {
-    int input_count, step_count;
-    fa_step steps[FA_MAX_STEPS];
+    int input_count, constant_count, register_count, number_count, step_count, output_count;
+    fa_step *steps;
+    int16_t results[FA_MAX_OUTPUTS]; /* the register that ends up holding each output */
+    /* These and each step's `serves` are filled in by fa_check_program. */
+    uint32_t input_serves[FA_MAX_INPUTS];
+    size_t cost;
 } fa_program;
 
-typedef struct {
-    const char *name;
-    int arity;
-    int cost; /* roughly the picoseconds per float32 element; it decides when threads pay */
-} fa_kernel_info;
+/* Null if the program can run, else what is wrong with it. */
+const char *fa_check_program(fa_program *program);
+
+/* Both return false, with the outputs untouched, if memory runs out. A row op has FA_MAX_ARITY
+ * inputs, an absent one with null data, and one output. */
+bool fa_run_program(const fa_program *program, const fa_call *call);
+bool fa_run_rows(int kernel, const fa_call *call);
 
 /* The rows of ops.def. Each list ends with a null name. */
+typedef struct {
+    const char *name;
+    int arity, cost, traits;
+} fa_kernel_info;
 extern const fa_kernel_info fa_elementwise_info[], fa_row_info[];
 
-/* Runs a program over arrays of one shape. An input is `out` itself or lies apart from it;
- * with `in_order`, it may also run ahead of `out` in the same memory. */
-void fa_map(const fa_program *program, const double *parameters, const fa_array *inputs,
-            const fa_array *out, bool in_order);
-
-/* The same, for blocks of `count` values in one format. Fewer than FA_BRIEF take about as long as
- * setting the general case up would. */
-enum { FA_BRIEF = 2048 };
-void fa_map_flat(const fa_program *program, const double *parameters, char *const *inputs,
-                 char *out, fa_format format, size_t count);
-
-/* Sums a program's results over the inputs' leading or trailing axes, into contiguous `out`. */
-void fa_sum(const fa_program *program, const double *parameters, const fa_array *inputs,
-            const fa_array *out, bool over_trailing);
-
-/* Runs a row op along the last axis. There are FA_MAX_INPUTS inputs of one shape, an absent one
- * with null data. Returns false, with `out` untouched, if memory runs out. */
-bool fa_rows(int op, double parameter, const fa_array *inputs, const fa_array *out);
-
-/* The value nearest to `value` that `format` holds. */
-double fa_round_to(fa_format format, double value);
+/* The value nearest to `value` that one of the four float formats holds. */
+double fa_round_to_16_bits(fa_format format, double value);
+static inline double fa_round_to(fa_format format, double value) {
+    if (format < FA_FLOAT32) return fa_round_to_16_bits(format, value);
+    return format == FA_FLOAT32 ? (float)value : value;
+}
 
 /* The back ends that this CPU runs, best first; null past the last. */
 const char *fa_backend_name(int rank);

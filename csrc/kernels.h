@@ -3,54 +3,79 @@
 #include "fastact.h"
 
 enum {
-#define KERNEL(name, arity, cost) FA_KERNEL_##name,
+#define KERNEL(name, arity, cost, traits) FA_KERNEL_##name,
 #define ROW(name, arity, cost)
 #include "ops.def"
 };
 
-/* Every back end's vector length divides this. */
-enum { FA_MAX_LANES = 32 };
+/* The traits of ops.def. */
+enum {
+    CHEAP = 1,          /* so quick that its common cases deserve loops of their own */
+    FLOAT16_TABLE = 2,  /* on a large float16 array, slower than a table of its results */
+    BFLOAT16_TABLE = 4, /* likewise for bfloat16 */
+    TABLES = FLOAT16_TABLE | BFLOAT16_TABLE,
+};
+
+/* Every back end's vec fills a whole fraction of these. */
+enum { FA_MAX_LANES = 32, FA_VEC_BYTES = 128 };
 enum { FA_CACHE_LINE = 64 };
+
+static inline size_t fa_smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static inline size_t fa_size_of(fa_format format) {
     static const uint8_t sizes[] = {
-        [FA_FLOAT16] = 2, [FA_BFLOAT16] = 2, [FA_FLOAT32] = 4, [FA_FLOAT64] = 8, [FA_BOOL] = 1};
+        [FA_FLOAT16] = 2, [FA_BFLOAT16] = 2, [FA_FLOAT32] = 4, [FA_FLOAT64] = 8, [FA_BOOL] = 1,
+        [FA_INT8] = 1,    [FA_INT16] = 2,    [FA_INT32] = 4,   [FA_INT64] = 8,   [FA_UINT8] = 1,
+        [FA_UINT16] = 2,  [FA_UINT32] = 4,   [FA_UINT64] = 8,  [FA_KEEP] = 1};
     return sizes[format];
 }
 
+/* Whether kernels load and store this format themselves. */
+static inline bool fa_kernels_take(fa_format format, fa_format computing) {
+    return format == computing || (computing == FA_FLOAT32 && format <= FA_BFLOAT16);
+}
+
 /* Consecutive values, `step` bytes each. A step of 0 reads the same vector again and again. */
-typedef struct fa_stream {
+typedef struct {
     char *data;
-    size_t step;
-    fa_format format;
-    bool uncached; /* float32 or float64 output, aligned to 64 bytes, that bypasses the cache */
-    /* Null, or values of the computing type: a bias for the last of one or two inputs, or a factor
-     * for the output of a one-array kernel. Memory then stays busy while the kernel computes. */
-    const struct fa_stream *partner;
+    uint32_t step;
+    uint8_t format;
+    bool uncached; /* an output in the computing type, aligned to 64 bytes, to bypass the cache */
 } fa_stream;
 
-/* `count` is a whole number of vectors. */
-typedef void fa_elementwise_kernel(const fa_stream *const *inputs, const fa_stream *out,
-                                   size_t count, const double *parameters);
+/* Runs a step on `count` values, a whole number of vectors. */
+typedef void fa_elementwise_kernel(const fa_stream *slots, const fa_step *step,
+                                   const double *parameters, size_t count);
 
 /* Equal rows: `along` bytes part a row's elements, and `across` bytes part the rows. */
 typedef struct {
     char *data;
     ptrdiff_t along, across;
     fa_format format;
-} fa_lines;
+    bool direct;        /* if not, only the batch's `read` and `write` can make sense of it */
+    const void *layout; /* for those two */
+} fa_row_array;
 
 /* Rows that are not abreast go through the kernel as many at a time as fit in this. */
 enum { FA_PANEL_BYTES = 16384 };
+/* What a sum over rows abreast needs for its partial sums. */
+enum { FA_PARTIALS_BYTES = 3 * FA_MAX_LANES * FA_VEC_BYTES };
 /* Rows shorter than this must run abreast. */
 enum { FA_SHORT_ROW = 32 };
 
+/* Moves `rows` rows from row `first` on between an array and a buffer of the computing type. The
+ * buffer holds the first element of each row, then the second of each, and so on. */
+typedef void fa_row_transfer(const fa_row_array *array, size_t first, size_t rows, size_t length,
+                             fa_format computing, void *buffer);
+
 typedef struct {
-    fa_lines inputs[FA_MAX_INPUTS], out;
+    fa_row_array inputs[FA_MAX_ARITY], out;
     size_t rows, length, out_length;
     bool abreast; /* give each lane a row of its own; the results are the same */
     double parameter;
-    char *scratch[FA_MAX_INPUTS + 1]; /* each has room for a panel: see rows.c */
+    char *scratch[FA_MAX_ARITY + 1]; /* each has room for a panel: see rows.c */
+    char *partials;
+    fa_row_transfer *read, *write;
 } fa_row_batch;
 
 typedef void fa_row_kernel(const fa_row_batch *batch);

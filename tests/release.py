@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import fastact
-from fastact._dialects import DIALECTS, OWN, REQUIRED
+from fastact._registry import DIALECTS
+from fastact._registry.meanings import OWN, REQUIRED
 
 RECORDS = Path(__file__).with_name("releases")
 X = np.linspace(-3, 3, 8).reshape(2, 4)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import tracemalloc
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -108,14 +109,27 @@ LAYOUTS = {
 }
 
 
+def resident_bytes(field):
+    return 1024 * int(Path("/proc/self/status").read_text().partition(field + ":")[2].split()[0])
+
+
 def peak_memory(call):
-    """The most bytes that Python and NumPy hold for a call, after one to warm it up."""
+    """The most bytes that a call adds, after one to warm it up.
+
+    tracemalloc is exact, but blind to C's malloc. On Linux the resident size shows that too.
+    """
     call()
     tracemalloc.start()
     call()
-    peak = tracemalloc.get_traced_memory()[1]
+    traced = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    if sys.platform != "linux":
+        return traced
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be used unseen
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = resident_bytes("VmRSS")
+    call()
+    return max(traced, resident_bytes("VmHWM") - before)
 
 
 def run_python(code, **environment):

@@ -72,9 +72,15 @@ def test_derivative(case, dtype):
     x = samples(case, dtype)
     x = x[~((widened(x) <= case.domain[0]) | (widened(x) >= case.domain[1]))]
     exact, unit = exact_values(case.slope, x), slope_unit(case, x)
+    # A power of two multiplies exactly, so the bound holds wherever the product stays normal.
+    size, info = abs(in_float64(case.slope, x)), np.finfo(FLOAT64 if dtype == FLOAT64 else FLOAT32)
+    safe = (size > 16 * info.tiny) & (size < info.max / 16)
+    factors = np.where(safe, np.resize([-4, 0.25, -1, 2, -0.5], x.shape), 1)
     for backend in each_backend():
-        errors = ulp_errors(case.gradient(np.ones_like(x), x), exact, unit)
-        assert_within(8 if dtype.itemsize > 2 else 0.51, errors, x, backend)
+        for dy in (np.ones(x.shape), factors):
+            with np.errstate(invalid="ignore"):
+                errors = ulp_errors(case.gradient(cast(dy, dtype), x), exact * dy, unit * abs(dy))
+            assert_within(8 if dtype.itemsize > 2 else 0.51, errors, x, backend)
 
 
 @every_case
@@ -176,8 +182,17 @@ def test_trigonometry_nearest_to_a_quarter_turn(backend):
 
 
 def test_the_table_has_every_op():
-    one_array = {name for name in fastact.names() if name != "prelu" and fastact.get(name)._step}
+    one_array = {name for name in fastact.names() if name != "prelu" and fastact.get(name)._unary}
     assert {case.name for case in BY_NAME.values()} == one_array
+
+
+@every_dtype
+def test_nan_has_the_bits_of_no_number(dtype):
+    for pattern in (1, 2):
+        with pytest.raises(AssertionError):
+            assert_same_bits(
+                cast(np.nan, dtype), np.array(pattern, f"u{dtype.itemsize}").view(dtype)
+            )
 
 
 def test_the_judge_notices_a_wrong_result():

@@ -13,7 +13,6 @@ from support import (
     assert_same_bits,
     cast,
     every_dtype,
-    peak_memory,
     read_only,
     run_python,
     specials,
@@ -65,7 +64,7 @@ def test_empty(shape):
         assert_same_bits(y, x)
 
 
-@pytest.mark.parametrize("dtype", ["complex64", "longdouble", "O", "U3", "S3", "M8[s]", "m8[s]"])
+@pytest.mark.parametrize("dtype", ["complex64", "clongdouble", "O", "U3", "S3", "M8[s]", "m8[s]"])
 def test_other_dtypes_are_refused_by_name(dtype):
     x = np.zeros(2, dtype)
     calls = {
@@ -98,7 +97,7 @@ def test_out_may_overlap_in_any_way(dtype, size):
     for source, target in itertools.product(cuts, cuts):
         expected = original.copy()
         expected[target] = -original[source]
-        for where in (True, np.True_):  # the quick path, then the ufunc
+        for where in (True, np.True_):
             memory = original.copy()
             fastact.neg(memory[source], out=memory[target], where=where)
             assert memory.tobytes() == expected.tobytes(), (source, target)
@@ -238,27 +237,6 @@ def test_the_floating_point_mode_is_left_alone(backend):
         assert ctypes.CDLL(library).fegetround() == 0
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", ">f4", "int16"])
-@pytest.mark.parametrize("view", [np.asarray, np.transpose, lambda a: a[::-1, ::2]])
-def test_no_hidden_copy(dtype, view):
-    x = view(np.ones((1000, 1000), dtype))
-    out = x if x.dtype.kind == "f" else np.ones_like(x, float)
-    row, keep = x[0].copy(), np.ones(x.shape[1], bool)
-    calls = [
-        lambda: fastact.gelu(x, out=out),
-        lambda: fastact.gelu(x, out=out, where=keep),
-        lambda: fastact.add(x, row, "gelu", out=out),
-        lambda: fastact.swiglu(x, x, out=out),
-        lambda: fastact.grad.gelu(x, x, out=out),
-        lambda: fastact.softmax(x, mask=keep, out=out),
-        lambda: fastact.softmax(x, 0, out=out),
-        lambda: fastact.layer_norm(x, row, row, out=out),
-        lambda: fastact.logsumexp(x),
-    ]
-    for index, call in enumerate(calls):
-        assert peak_memory(call) < 500_000, index
-
-
 @pytest.mark.parametrize("op", [fastact.gelu, fastact.softmax])
 def test_the_gil_is_released(op):
     """With no forced switches, another thread runs only if the call lets go."""
@@ -284,6 +262,74 @@ def test_ml_dtypes_in_either_import_order(order):
         print(fastact.relu6(x).dtype, fastact.relu6(x, out=x, where=[True, True]).tolist())
     """
     assert run_python(code) == "bfloat16 [0.0, 6.0]"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: fastact.relu(x, x), "relu: takes 1 positional argument, not 2.* out="),
+        (lambda x: fastact.relu6(x, x), "relu6: threshold must be .* not an array.* out="),
+        (lambda x: fastact.gelu(x, x), "gelu: approximate must be .* not an array.* out="),
+        (lambda x: fastact.add(x, x, x), "add: activation must be .* not an array.* out="),
+        (lambda x: fastact.swiglu(x, x, x), "swiglu: takes 2 .* out="),
+        (lambda x: fastact.softmax(x, x), "softmax: axis must be .* not an array.* out="),
+        (lambda x: fastact.grad.relu(x, x, x), "grad.relu: takes 2 .* out="),
+        (lambda x: fastact.relu(q := x.astype("i1"), out=q), "relu: cannot cast .* int8"),
+        (lambda x: fastact.grad.relu(x), "grad.relu: missing a required argument: 'x'"),
+        (lambda x: fastact.grad.relu6(x, x, -1), "grad.relu6: threshold must be"),
+        (lambda x: fastact.grad.softmax(x, x, scale=0), "grad.softmax: scale must be"),
+        (lambda x: fastact.grad.softmax(None, x), "grad.softmax: dy must be an array"),
+        (lambda x: fastact.get("exp").backward(x[:2], x), "exp.backward: dy of shape"),
+        (lambda x: fastact.relu(x=x), "relu: .*'x'"),
+        (lambda x: fastact.relu6(x, 1, threshold=2), "relu6: multiple values"),
+        (lambda x: fastact.relu6(x, treshold=2), "relu6: .*'treshold'.* x, threshold, out"),
+    ],
+)
+def test_an_error_names_the_function_called_and_the_cause(call, message):
+    with pytest.raises((TypeError, ValueError), match=f"^{message}") as error:
+        call(np.full(3, 1234.0))
+    assert "1234" not in str(error.value)
+
+
+def test_a_keyword_need_not_be_interned():
+    assert fastact.relu6(9, **{"".join(["thres", "hold"]): 2}) == 2
+
+
+def test_as_many_dimensions_as_numpy_has():
+    ndim = 40 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 31
+    flat = uniform((2, 3, 4))
+    x = flat.reshape(2, *[1] * (ndim - 3), 3, 4)
+    for call in (
+        lambda x: fastact.add(x, 1.0),
+        lambda x: fastact.add(x, x[:1], "relu"),
+        lambda x: fastact.grad.multiply(x, x, x[:1])[1],
+        lambda x: fastact.softmax(x, (0, -1), mask=x > 0),
+        fastact.glu,
+    ):
+        assert_same_bits(call(x).ravel(), call(flat).ravel())
+
+
+def test_an_out_whose_elements_share_memory():
+    x, memory = uniform((4, 64)), np.zeros(64, np.float32)
+    out = np.lib.stride_tricks.as_strided(memory, (4, 64), (0, 4))
+    for op in (
+        fastact.softmax,
+        fastact.layer_norm,
+        lambda x, out: fastact.grad.softmax(x, x, out=out),
+    ):
+        with pytest.raises(ValueError, match="share memory along axis 0"):
+            op(x, out=out)
+    assert not memory.any()
+    fastact.neg(x, out=out)
+    assert np.any(memory == -x, 0).all()
+
+
+def test_gelu_tanh_is_a_name():
+    x = uniform(9)
+    expected = fastact.gelu(x, "tanh")
+    assert_same_bits(fastact.add(x, 0, "gelu_tanh"), expected)
+    assert_same_bits(fastact.gated(x, 1, "gelu_tanh"), expected)
+    assert fastact.get("gelu_tanh") == fastact.get("gelu", approximate="tanh")
 
 
 def test_size():

@@ -126,6 +126,57 @@ def test_a_tensor_as_out(torch, op, dtype):
     assert np.array_equal(tensor.double().numpy(), op(X.astype(dtype).T, out=None).astype(float))
 
 
+def test_a_tensor_is_left_as_it_was(torch):
+    tensor = torch.ones(3)
+    fastact.relu(tensor), fastact.softmax(tensor, out=tensor), fastact.get("prelu", weight=tensor)
+    assert tensor.resize_(10).shape == (10,)
+    with pytest.raises(ValueError, match="share memory"):
+        fastact.softmax(np.zeros((4, 64)), out=torch.zeros(64).expand(4, 64))
+    for bad in (tensor.to_sparse(), tensor.to("meta"), tensor.to(torch.float8_e5m2), tensor * 1j):
+        with pytest.raises(TypeError, match="relu: "):
+            fastact.relu(bad)
+
+
+def test_polars():
+    series = pytest.importorskip("polars").Series([-1.0, 2.0, None])
+    assert_same_bits(fastact.relu(series), np.array([0, 2, np.nan]))
+
+
+def test_a_subclass_of_ndarray_keeps_its_class_in_elementwise_calls():
+    class Tagged(np.ndarray):
+        pass
+
+    assert type(fastact.add(X, X.view(Tagged))) is type(fastact.exp(X.view(Tagged))) is Tagged
+    assert type(fastact.softmax(X.view(Tagged))) is np.ndarray
+
+
+def test_a_masked_out_takes_the_mask_where_it_is_written():
+    x = np.ma.array([1.0, 2, 3, 4], mask=[0, 1, 0, 1], fill_value=7)
+    out = np.ma.array([9.0] * 4, mask=[1, 0, 1, 0])
+    assert fastact.neg(x, out=out, where=[True, True, False, False]) is out
+    assert out.tolist() == [-1, None, None, 9]
+    y = fastact.neg(x)
+    y[0] = np.ma.masked
+    assert (y.fill_value, x.tolist(), fastact.neg(x[1])) == (7, [1, None, 3, None], np.ma.masked)
+
+
+def test_dask_lengths_that_are_unknown(da):
+    lazy, chosen = da.from_array(X, 2), X[:, 0] > 0
+    rows = lazy[lazy[:, 0] > 0]
+    for call in (fastact.glu, fastact.softmax, CALLS["add"], CALLS["prelu"], fastact.logsumexp):
+        assert_same_bits(call(rows).compute(scheduler="synchronous"), call(X[chosen]))
+    for call in (fastact.glu, fastact.softmax):
+        with pytest.raises(ValueError, match="length of axis 0 is unknown"):
+            call(rows, 0)
+
+
+def test_out_with_dask(da):
+    lazy = da.from_array(X, 2)
+    assert_same_bits(fastact.neg(lazy, out=np.zeros_like(X)), -X)
+    assert fastact.neg(lazy, out=lazy, where=X > 0) is lazy
+    assert_same_bits(lazy.compute(), -abs(X))
+
+
 def test_autograd_notices_a_write(torch):
     weight, saved = torch.ones(3, requires_grad=True), torch.ones(3)
     loss = (weight * saved).sum()

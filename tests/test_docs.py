@@ -50,6 +50,11 @@ def test_the_generated_pages_are_current():
         assert path.read_text("utf-8") == text, "run `make docs`"
 
 
+def test_the_type_stubs_are_current():
+    for path, text in runpy.run_path(str(ROOT / "tools/write_stubs.py"))["stubs"]().items():
+        assert path.read_text("utf-8") == text, "run `make docs`"
+
+
 def test_the_demo():
     printed = run_python("import runpy; runpy.run_module('fastact', run_name='__main__')")
     assert printed.startswith(f"fastact {fastact.__version__}\nback end: {fastact.backends()[0]}")

@@ -68,6 +68,33 @@ def test_maximum_and_minimum_split_a_tie(backend):
     np.testing.assert_array_equal(grad.minimum(4.0, x, y), [[4, 2, 0, nan], [0, 2, 4, nan]])
 
 
+@every_dtype
+def test_a_nan_that_the_op_makes_does_not_spoil_its_gradient(backend, dtype):
+    def check(op, x, y, *expected):
+        assert_same_bits(getattr(grad, op)(1, *cast([x, y], dtype)), cast(expected, dtype), op)
+
+    check("multiply", 0, inf, inf, 0)
+    check("add", inf, -inf, 1, 1)
+    check("subtract", inf, inf, 1, -1)
+    check("divide", 0, 0, inf, nan)
+    for op in BINARY:
+        check(op, nan, 1, nan, nan)
+        check(op, 1, nan, nan, nan)
+
+
+@pytest.mark.parametrize("activation", ["relu", "hard_tanh", "sigmoid"])
+def test_a_flat_piece_beats_an_infinite_slope(backend, activation):
+    for op, x, y in [("divide", -1, 1e-20), ("divide", -1, 0), ("multiply", -inf, inf)]:
+        assert getattr(grad, op)(1, np.float32(x), np.float32(y), activation) == (0, 0)
+
+
+@pytest.mark.parametrize("op", ["softmax", "log_softmax"])
+def test_one_array_may_be_both_dy_and_the_mask(backend, op):
+    x, m = np.float32([1, 2, 3]), np.array([True, True, False])
+    expected = [0, 0, 0] if op == "softmax" else [0.4621172, -0.4621172, 0]
+    np.testing.assert_allclose(getattr(grad, op)(m, x, mask=m), expected, 1e-6, 1e-7)
+
+
 def summed_to(shape, terms):
     terms = terms.sum(tuple(range(terms.ndim - len(shape))))
     return np.sum(terms, tuple(k for k, n in enumerate(shape) if n == 1), keepdims=True)

@@ -7,6 +7,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import scipy.special
 from reference import BY_NAME, CASES
 from support import cast, every_dtype, run_python, uniform
 
@@ -58,6 +59,34 @@ def in_evaluator(model, x, **options):
         return ReferenceEvaluator(model, **options).run(None, {"x": x})[0]
 
 
+def spelt_out(op_type, definition):
+    def run(self, x, **attributes):
+        return (definition(self, x.astype(float), **attributes).astype(x.dtype),)
+
+    return type(op_type, (onnx.reference.op_run.OpRun,), {"_run": run})
+
+
+def gelu(node, x, approximate):
+    if approximate == "tanh":
+        return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    return x * scipy.special.ndtr(x)
+
+
+def row_of(node, x, axis):
+    return axis if node.run_params["opsets"][""] >= 13 else tuple(range(axis, x.ndim))
+
+
+# onnx's own evaluator keeps only float32's digits in the first three, and ignores the opset in
+# the other two. fastact's kernels would be no witness for fastact's export.
+BY_THE_SPECIFICATION = [
+    spelt_out("Erf", lambda node, x: scipy.special.erf(x)),
+    spelt_out("Gelu", gelu),
+    spelt_out("HardSwish", lambda node, x: x * np.clip(x / 6 + 0.5, 0, 1)),
+    spelt_out("Softmax", lambda n, x, axis: scipy.special.softmax(x, row_of(n, x, axis))),
+    spelt_out("LogSoftmax", lambda n, x, axis: scipy.special.log_softmax(x, row_of(n, x, axis))),
+]
+
+
 def op_types(model):
     return [node.op_type for node in model.graph.node if node.op_type != "Constant"]
 
@@ -91,7 +120,7 @@ def test_other_dtypes(name, dtype):
     tolerance = {"float16": 4e-3, "bfloat16": 3e-2, "float64": 1e-12}[dtype]
     for opset in (oldest, 24):
         model = export.to_model(act, shape=X.shape, dtype=dtype, opset=opset)
-        y = in_evaluator(model, x, new_ops=export.reference_ops())
+        y = in_evaluator(model, x, new_ops=BY_THE_SPECIFICATION)
         assert y.dtype == act(x).dtype
         np.testing.assert_allclose(y.astype(float), act(x).astype(float), tolerance, tolerance)
 

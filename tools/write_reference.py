@@ -10,21 +10,22 @@ import numpy as np
 
 import fastact
 import fastact.onnx
-from fastact._dialects import DIALECTS, OWN, REQUIRED, Meaning
-from fastact._docs import PARAGRAPHS
+from fastact._functions.docs import KEYWORDS, PARAGRAPHS, RETURNS
+from fastact._registry import DIALECTS
+from fastact._registry.meanings import OWN, REQUIRED, Meaning
 
 DOCS = Path(__file__).parents[1] / "docs"
-SECTIONS = {
-    "_piecewise": "Rectifiers, clamps and shrinks",
-    "_smooth": "Smooth activations",
-    "_arithmetic": "Arithmetic",
-    "_elementary": "Elementary functions",
-    "_rows": "Row ops",
-    "_fused": "Fused ops and prelu",
-    "_registry": "Registry",
-    "_runtime": "Runtime",
-    "_export": "ONNX export",
-    "_evaluator": "ONNX evaluation",
+SECTIONS = {  # each with its modules
+    "Rectifiers, clamps and shrinks": "piecewise",
+    "The sigmoid family, and gelu": "logistic gaussian",
+    "Exponentials and logarithms": "exponential",
+    "Circular and hyperbolic functions": "trigonometric hyperbolic",
+    "Arithmetic": "arithmetic",
+    "Row ops": "softmax norms",
+    "Fused ops": "binary gated",
+    "Registry": "__init__ activation",
+    "Runtime": "_runtime",
+    "ONNX": "_export _evaluator",
 }
 GALLERY = """relu relu6 hard_tanh leaky_relu thresholded_relu hard_shrink soft_shrink hard_sigmoid
 hard_swish sigmoid log_sigmoid tanh silu gelu softplus mish elu selu softsign tanh_shrink""".split()
@@ -34,8 +35,8 @@ INTRODUCTION = """# API reference
 
 ![Twenty activations and their derivatives](images/gallery.png)
 
-[Calls](calls.md) describes `x`, `out`, `where` and the gradients in `fastact.grad`, which are the
-same throughout. The examples assume `import fastact` and `import numpy as np`.
+[Calls](calls.md) describes `x`, `out`, `where`, `dtype` and the gradients in `fastact.grad`, which
+are the same throughout. The examples assume `import fastact` and `import numpy as np`.
 """
 
 
@@ -47,8 +48,8 @@ def signature(function: Callable[..., Any]) -> str:
 
 def entry(name: str, thing: Any) -> Iterator[str]:
     text = inspect.getdoc(thing) or ""
-    for shared in ("$x", "$where", "$out"):
-        text = text.replace(PARAGRAPHS[shared].removeprefix("Parameters\n----------\n"), "")
+    for shared in (PARAGRAPHS["$x"], *KEYWORDS.values(), RETURNS):
+        text = text.replace(shared.removeprefix("Parameters\n----------\n"), "")
     summary, *rest = re.split(r"(?m)^(\w+)\n-+\n", text)
     parts = dict(zip(rest[::2], rest[1::2], strict=True))
     yield f"### `{name}{'' if inspect.isclass(thing) else signature(thing)}`"
@@ -65,11 +66,11 @@ def api_page() -> str:
     public["Activation.backward"] = fastact.Activation.backward
     public |= {f"onnx.{name}": getattr(fastact.onnx, name) for name in fastact.onnx.__all__}
     blocks = [INTRODUCTION.strip()]
-    for module, title in SECTIONS.items():
+    for title, modules in SECTIONS.items():
         blocks.append(f"## {title}")
         for name, thing in sorted(public.items()):
             code = thing.backward if inspect.isclass(thing) else inspect.unwrap(thing)
-            if Path(code.__code__.co_filename).stem == module:
+            if Path(code.__code__.co_filename).stem in modules.split():
                 blocks += entry(name, thing)
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -24,7 +24,7 @@ INLINE vec scaled(vec x, double factor) {
     return mul(RARELY((real)factor == 0) ? clamp(x, -1, 1) : x, factor);
 }
 
-/* Calls a function whose last argument, `wide`, says whether x may pass the limit. */
+/* Calls a function whose last argument, `full_range`, says whether x may pass the limit. */
 #define BY_RANGE(x, limit, function, ...)                                                          \
     (RARELY(may_exceed(x, limit)) ? function(__VA_ARGS__, true) : function(__VA_ARGS__, false))
 
@@ -67,8 +67,14 @@ INLINE vec times_power_of_two(vec x, vec tagged) {
     return add_bits(x, shift_left(tagged, FRACTION_BITS));
 }
 
-/* A multiplication with a subnormal result takes a slow path in many CPUs. Such a product is
- * lifted by the smallest normal number, which rounds it the same, and lowered again as bits. */
+/* x times a power of two, avoiding the slow path that many CPUs take for a subnormal product.
+ *
+ * Let m be the smallest normal number. Floats have the same spacing in [m, 2 m) as below m, so
+ * for 0 <= y < m the sum y + m rounds exactly as y would, and is normal. Its bits are those of
+ * the rounded y plus those of m, which an integer subtraction takes off again.
+ *
+ * The lift is wanted where |x| power < m. Dividing by a power of two subtracts exponent fields,
+ * so m / power has the bits of m + 1.0 - power, and `most` is the float just below that. */
 INLINE vec gradual_product(vec x, vec power_of_two) {
     vec most = sub_bits(splat_bits(bits_of(SMALLEST_NORMAL) + bits_of(1) - 1), power_of_two);
     vec lift = zero_where(bits_greater(magnitude(x), most), SMALLEST_NORMAL);

@@ -1,9 +1,9 @@
 /* e^t = 2^n e^r, with n whole and |r| <= ln(2) / 2.
  *
  * Composites such as x / (1 + e^-x) have results where e^t itself is out of range. So on the
- * `wide` path n is capped at a size where e^t already dwarfs 1, or 1 dwarfs it. The formula is
- * evaluated with the capped value, and `uncap` applies the excess at the end. Ordinary lanes have
- * no excess, so both paths give them the same bits. */
+ * `full_range` path n is capped at a size where e^t already dwarfs 1, or 1 dwarfs it. The formula
+ * is evaluated with the capped value, and `uncap` applies the excess at the end. Ordinary lanes
+ * have no excess, so both paths give them the same bits. */
 #pragma once
 #include "basics.h"
 
@@ -24,7 +24,7 @@ typedef struct {
     vec r; /* in units of x */
     vec n, tagged, excess;
     double rate;
-    bool wide;
+    bool full_range;
 } exp_parts;
 
 /* `low` is the rest of a double-length x, or null. `rounder` is ROUNDER plus any whole number,
@@ -41,16 +41,16 @@ INLINE exp_parts exp_cap(exp_parts e) {
     return (exp_parts){e.r, capped, add(capped, ROUNDER), sub(n, capped), e.rate, true};
 }
 
-/* e^(sign x). Unless `wide`, |x| must be within EXP_ORDINARY. */
-INLINE exp_parts exp_split(vec x, int sign, bool wide) {
-    if (!wide) return exp_reduce(x, NULL, RATE(sign), splat(ROUNDER));
+/* e^(sign x). Unless `full_range`, |x| must be within EXP_ORDINARY. */
+INLINE exp_parts exp_split(vec x, int sign, bool full_range) {
+    if (!full_range) return exp_reduce(x, NULL, RATE(sign), splat(ROUNDER));
     return exp_cap(exp_reduce(clamp(x, -EXP_LIMIT, EXP_LIMIT), NULL, RATE(sign), splat(ROUNDER)));
 }
 
 /* Here the caller keeps t within EXP_LIMIT, since a clamp would leave x.low too large. */
-INLINE exp_parts exp_split_pair(pair x, exp_rate k, bool wide) {
+INLINE exp_parts exp_split_pair(pair x, exp_rate k, bool full_range) {
     exp_parts e = exp_reduce(x.high, &x.low, k, splat(ROUNDER));
-    return wide ? exp_cap(e) : e;
+    return full_range ? exp_cap(e) : e;
 }
 
 /* A polynomial in rate r, times rate^power. */
@@ -93,27 +93,28 @@ INLINE vec capped_expm1(exp_parts e) {
 }
 
 /* Finishes a y that is proportional to e^t wherever n was capped. */
-INLINE vec uncap(vec y, exp_parts e) { return e.wide ? rescale(y, e.excess) : y; }
+INLINE vec uncap(vec y, exp_parts e) { return e.full_range ? rescale(y, e.excess) : y; }
 
 /* Finishes y = numerator / (e^t + a term near 1). Where t is large, the numerator must be finite.
  */
 INLINE vec uncap_quotient(vec y, exp_parts e) {
-    return e.wide ? rescale(y, negate(at_least(e.excess, 0))) : y;
+    return e.full_range ? rescale(y, negate(at_least(e.excess, 0))) : y;
 }
 
-INLINE vec exponential(vec t, bool wide) {
-    exp_parts e = exp_split(wide ? clamp(t, -EXP_VANISHES, EXP_VANISHES) : t, 1, false);
-    return wide ? rescale(exp_near_zero(e), e.n) : capped_exp(e);
+INLINE vec exponential(vec t, bool full_range) {
+    exp_parts e = exp_split(full_range ? clamp(t, -EXP_VANISHES, EXP_VANISHES) : t, 1, false);
+    return full_range ? rescale(exp_near_zero(e), e.n) : capped_exp(e);
 }
 
 /* factor e^t, with no overflow or underflow on the way. */
-INLINE vec scaled_exp(vec t, double factor, bool wide) {
-    exp_parts e = exp_split(t, 1, wide);
+INLINE vec scaled_exp(vec t, double factor, bool full_range) {
+    exp_parts e = exp_split(t, 1, full_range);
     return uncap(mul(capped_exp(e), factor), e);
 }
 
-/* factor (e^t - 1). No negative t is wide: from -40 down, the difference rounds to -1. */
-INLINE vec scaled_expm1(vec t, double factor, bool wide) {
-    exp_parts e = exp_split(at_least(t, -40), 1, wide);
+/* factor (e^t - 1). No negative t needs the full range: from -40 down, the difference rounds to -1.
+ */
+INLINE vec scaled_expm1(vec t, double factor, bool full_range) {
+    exp_parts e = exp_split(at_least(t, -40), 1, full_range);
     return uncap(times(capped_expm1(e), factor), e);
 }

@@ -4,8 +4,8 @@
 
 /* e^(-rate a^2), where the rate is a power of two. The square is kept whole: its rounding
  * error would be multiplied by a^2. */
-INLINE exp_parts gaussian_split(vec a, double rate, bool wide) {
-    return exp_split_pair(exact_product(a, a), RATE(-rate), wide);
+INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
+    return exp_split_pair(exact_product(a, a), RATE(-rate), full_range);
 }
 
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its
@@ -20,8 +20,8 @@ INLINE vec tail_divisor(vec a, double start, double slope, vec v) {
 #define ERFC_ORDINARY BY_PRECISION(8.1, 23)
 #define ERFC_LIMIT BY_PRECISION(14, 38)
 
-INLINE vec size_up_to(vec x, double limit, bool wide) {
-    return wide ? at_most(magnitude(x), limit) : magnitude(x);
+INLINE vec size_up_to(vec x, double limit, bool full_range) {
+    return full_range ? at_most(magnitude(x), limit) : magnitude(x);
 }
 
 /* Phi(-a) = e^(-a^2 / 2) / normal_divisor(a), and erfc(a) = e^(-a^2) / erfc_divisor(a). */

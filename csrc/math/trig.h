@@ -59,11 +59,11 @@ OUT_OF_LINE void reduce_huge_angles(const real *x, angle *parts) {
 }
 
 /* An infinity gives a NaN r. */
-INLINE angle reduce_angle(vec x, bool wide) {
+INLINE angle reduce_angle(vec x, bool full_range) {
     vec tagged = mul_add(x, TWO_OVER_PI, ROUNDER), n = sub(tagged, ROUNDER);
     vec r = neg_mul_add(n, QUARTER_TURN_LOW, neg_mul_add(n, QUARTER_TURN, x));
     angle parts = {neg_mul_add(n, QUARTER_TURN_LOWEST, r), tagged};
-    if (wide && any(greater(magnitude(x), TRIG_ORDINARY))) {
+    if (full_range && any(greater(magnitude(x), TRIG_ORDINARY))) {
         real lanes[LANES];
         angle replaced = parts;
         store(lanes, x);
@@ -85,19 +85,19 @@ INLINE vec sine_of(vec r, vec tagged) {
     return xor_bits(first_half, sign_bit(bit_as_sign(tagged, 1)));
 }
 
-INLINE vec sine(vec x, bool wide) {
-    angle parts = reduce_angle(x, wide);
+INLINE vec sine(vec x, bool full_range) {
+    angle parts = reduce_angle(x, full_range);
     return sine_of(parts.r, parts.tagged);
 }
 
-INLINE vec cosine(vec x, bool wide) {
-    angle parts = reduce_angle(x, wide);
+INLINE vec cosine(vec x, bool full_range) {
+    angle parts = reduce_angle(x, full_range);
     return sine_of(parts.r, add_bits(parts.tagged, splat_bits(1)));
 }
 
 /* With q = r cot r, the tangent is r / q, or -q / r a quarter turn on. */
-INLINE vec tangent(vec x, bool wide) {
-    angle parts = reduce_angle(x, wide);
+INLINE vec tangent(vec x, bool full_range) {
+    angle parts = reduce_angle(x, full_range);
     vec r = parts.r, z = mul(r, r), q = mul_add(polynomial(z, COT), z, 1);
     vec odd = bit_as_sign(parts.tagged, 0);
     return xor_bits(divide(where_sign(odd, q, r), where_sign(odd, r, q)), odd);

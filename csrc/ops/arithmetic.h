@@ -2,9 +2,8 @@
 #pragma once
 #include "formula.h"
 
-/* Stands in for the activation of a fused op that has none. */
+/* The runtime's copy and conversion. */
 FORWARD(identity) { return x; }
-BACKWARD(identity) { return nan_where_nan(x, dy); }
 
 FORWARD(abs) { return magnitude(x); }
 BACKWARD(abs) { return unless_flat(equal(x, 0), x, xor_bits(dy, sign_bit(x))); }

@@ -13,9 +13,24 @@ BINARY_OP(divide) { return divide(x, y); }
 BINARY_OP(maximum) { return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y))); }
 BINARY_OP(minimum) { return where(equal(x, y), or_bits(x, y), nan_where_nan(y, at_most(x, y))); }
 
+/* What a binary op with no activation passes back: dz, unless an operand is NaN. */
+INLINE vec unless_nan_formula(vec dz, vec x, vec y, const double *p) {
+    return nan_where_nan(x, nan_where_nan(y, dz));
+}
+
+/* In the next three, a dz of zero beats an infinite slope. It comes from a flat piece or a far
+ * tail of the activation, and the slope is often infinite only by overflow. */
+INLINE vec factor_grad_formula(vec dz, vec other, const double *p) {
+    return product_or_zero(other, dz);
+}
+
+INLINE vec dividend_grad_formula(vec dz, vec y, const double *p) {
+    return divide(dz, where(equal(or_bits(dz, y), 0), signed_like(y, splat(1)), y));
+}
+
 /* -dz x / y^2, without squaring y. */
 INLINE vec divisor_grad_formula(vec dz, vec x, vec y, const double *p) {
-    return mul(negate(dz), divide(divide(x, y), y));
+    return product_or_zero(divide(divide(x, y), y), negate(dz));
 }
 
 /* All of dz if x is the larger, half on a tie, else nothing. */

@@ -5,12 +5,12 @@
 #include "formula.h"
 
 /* 2^n times a polynomial on |r| <= ln(2) / 2. Worst: 0.91 ULP at 5.1998. */
-FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, wide); }
+FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, full_range); }
 BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
 /* 2^n expm1(r) + (2^n - 1), with r as in exp. Worst: 1.53 ULP at 0.3911. */
-FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, wide)); }
+FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, full_range)); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }
 
 /* The slope is `right` for x > 0, and left e^x elsewhere. */

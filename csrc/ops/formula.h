@@ -12,15 +12,16 @@
 #define FROM_OUTPUT(name) INLINE vec name##_from_output_formula(vec dy, vec y, const double *p)
 
 /* The same, for a formula that has a quick path while x stays within `limit`. Its body
- * is compiled twice, with `wide` false and true, and must give ordinary lanes the same bits. */
+ * is compiled twice, with `full_range` false and true, and must give ordinary lanes the same bits.
+ */
 #define FORWARD_BY_RANGE(name, limit)                                                              \
-    INLINE vec name##_on_path(vec x, const double *p, bool wide);                                  \
+    INLINE vec name##_on_path(vec x, const double *p, bool full_range);                            \
     FORWARD(name) { return BY_RANGE(x, limit, name##_on_path, x, p); }                             \
-    INLINE vec name##_on_path(vec x, const double *p, bool wide)
+    INLINE vec name##_on_path(vec x, const double *p, bool full_range)
 #define BACKWARD_BY_RANGE(name, limit)                                                             \
-    INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide);                     \
+    INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool full_range);               \
     BACKWARD(name) { return BY_RANGE(x, limit, name##_grad_on_path, dy, x, p); }                   \
-    INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool wide)
+    INLINE vec name##_grad_on_path(vec dy, vec x, const double *p, bool full_range)
 
 /* For a gradient that does not otherwise depend on x. */
 INLINE vec nan_where_nan(vec x, vec gradient) { return where(is_nan(x), NOT_A_NUMBER, gradient); }

@@ -6,17 +6,17 @@
 
 /* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi is
  * fitted for every a at which it is not zero. Worst: 3.07 ULP at -0.032043. */
-INLINE vec gelu_exact(vec x, bool wide) {
-    vec a = size_up_to(x, NORMAL_LIMIT, wide), divisor = normal_divisor(a);
-    exp_parts e = gaussian_split(a, 0.5, wide);
+INLINE vec gelu_exact(vec x, bool full_range) {
+    vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
+    exp_parts e = gaussian_split(a, 0.5, full_range);
     vec tail = apply_exponent(divide(mul_add(mul(a, e.r), exp_chord(e), a), divisor), e);
     return sub(at_least(x, -0.0), uncap(tail, e));
 }
 
-INLINE vec gelu_exact_slope(vec x, bool wide) {
-    vec a = size_up_to(x, NORMAL_LIMIT, wide);
+INLINE vec gelu_exact_slope(vec x, bool full_range) {
+    vec a = size_up_to(x, NORMAL_LIMIT, full_range);
     vec factor = neg_mul_add(a, NORMAL_PEAK, divide(1, normal_divisor(a)));
-    exp_parts e = gaussian_split(a, 0.5, wide);
+    exp_parts e = gaussian_split(a, 0.5, full_range);
     vec left = uncap(mul(capped_exp(e), factor), e);
     return where(less(x, 0), left, sub(1, left));
 }
@@ -27,24 +27,25 @@ INLINE vec gelu_exact_slope(vec x, bool wide) {
 #define GELU_TANH_LIMIT BY_PRECISION(13.5, 27.1)
 
 /* The cubic takes twice the precision: e^-t turns t's absolute error into a relative one. */
-INLINE exp_parts gelu_tanh_split(vec x, bool wide) {
+INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     vec high = mul_add(x, x, GELU_SHIFT);
     vec low = add(mul_add(x, x, sub(GELU_SHIFT, high)), GELU_SHIFT_LOW);
     pair cubic = exact_product(x, high);
     cubic.low = mul_add(x, low, cubic.low);
-    return exp_split_pair(cubic, (exp_rate){-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW}, wide);
+    return exp_split_pair(cubic, (exp_rate){-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW}, full_range);
 }
 
 /* x / (1 + e^-t). Worst: 3.44 ULP at -5.019. */
-INLINE vec gelu_tanh(vec x, bool wide) {
-    if (wide) x = at_least(x, -GELU_TANH_LIMIT);
-    return over_one_plus_exp(x, gelu_tanh_split(wide ? at_most(x, GELU_TANH_LIMIT) : x, wide));
+INLINE vec gelu_tanh(vec x, bool full_range) {
+    if (full_range) x = at_least(x, -GELU_TANH_LIMIT);
+    return over_one_plus_exp(
+        x, gelu_tanh_split(full_range ? at_most(x, GELU_TANH_LIMIT) : x, full_range));
 }
 
-INLINE vec gelu_tanh_slope(vec x, bool wide) {
-    vec a = size_up_to(x, GELU_TANH_LIMIT, wide);
+INLINE vec gelu_tanh_slope(vec x, bool full_range) {
+    vec a = size_up_to(x, GELU_TANH_LIMIT, full_range);
     vec u = mul(a, mul_add(mul(a, a), 3 * GELU_RATE, GELU_RATE * (GELU_SHIFT + GELU_SHIFT_LOW)));
-    return self_gated_slope(gelu_tanh_split(a, wide), signed_like(x, u));
+    return self_gated_slope(gelu_tanh_split(a, full_range), signed_like(x, u));
 }
 
 /* The parameter is 1 for the tanh form. */
@@ -60,14 +61,14 @@ BACKWARD(gelu) {
 /* A saturating rational fit, up to |x| = 4.1 (float64: 6.1). Worst: 3.47 ULP at 0.055397. */
 FORWARD(erf) { return error_function(x); }
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
-    exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, wide), 1, wide);
+    exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, full_range), 1, full_range);
     return mul(dy, uncap(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
 }
 
 /* The tail at |x|, mirrored for x < 0. Worst: 2.88 ULP at 0.815. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
-    vec a = size_up_to(x, ERFC_LIMIT, wide), divisor = erfc_divisor(a);
-    exp_parts e = gaussian_split(a, 1, wide);
+    vec a = size_up_to(x, ERFC_LIMIT, full_range), divisor = erfc_divisor(a);
+    exp_parts e = gaussian_split(a, 1, full_range);
     vec tail = uncap(divide(capped_exp(e), divisor), e);
     return where(less(x, 0), sub(2, tail), tail);
 }

@@ -5,14 +5,14 @@
 
 /* (t + t / (t + 1)) / 2 with t = expm1 |x|: two terms of one sign. Worst: 2.26 ULP at 0.11799. */
 FORWARD_BY_RANGE(sinh, EXP_ORDINARY) {
-    exp_parts e = exp_split(magnitude(x), 1, wide);
+    exp_parts e = exp_split(magnitude(x), 1, full_range);
     vec t = capped_expm1(e);
     return signed_like(x, uncap(mul(add(t, divide(t, add(t, 1))), 0.5), e));
 }
 
 /* (e + 1 / e) / 2 with e = e^|x|. Worst: 1.36 ULP at 4.5311. */
 FORWARD_BY_RANGE(cosh, EXP_ORDINARY) {
-    exp_parts parts = exp_split(magnitude(x), 1, wide);
+    exp_parts parts = exp_split(magnitude(x), 1, full_range);
     vec e = capped_exp(parts);
     return uncap(at_least(mul_add(e, 0.5, divide(0.5, e)), 1), parts);
 }
@@ -22,7 +22,9 @@ BACKWARD(cosh) { return mul(dy, sinh_formula(x, p)); }
 
 /* A saturating rational fit, up to |x| = 10 (float64: 20). Worst: 2.90 ULP at 0.52498. */
 FORWARD(tanh) { return hyperbolic_tangent(x); }
-BACKWARD_BY_RANGE(tanh, EXP_ORDINARY / 2) { return mul(dy, logistic_slope(add(x, x), 4, wide)); }
+BACKWARD_BY_RANGE(tanh, EXP_ORDINARY / 2) {
+    return mul(dy, logistic_slope(add(x, x), 4, full_range));
+}
 FROM_OUTPUT(tanh) { return mul(dy, neg_mul_add(y, y, 1)); }
 
 /* Below 1.5 the difference cancels, and x^3 / (3 + x^2 P(x^2)) replaces it.

@@ -10,17 +10,19 @@ INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
 }
 
 /* Keeps -inf from being divided by e^inf. */
-INLINE vec finite_on_the_left(vec x, bool wide) { return wide ? at_least(x, -EXP_LIMIT) : x; }
+INLINE vec finite_on_the_left(vec x, bool full_range) {
+    return full_range ? at_least(x, -EXP_LIMIT) : x;
+}
 
-INLINE vec logistic(vec x, int sign, bool wide) {
-    return over_one_plus_exp(splat(1), exp_split(x, -sign, wide));
+INLINE vec logistic(vec x, int sign, bool full_range) {
+    return over_one_plus_exp(splat(1), exp_split(x, -sign, full_range));
 }
 
 INLINE vec one_plus_squared(vec e) { return mul_add(e, add(e, 2), 1); }
 
 /* factor sigmoid'(x) = factor e / (1 + e)^2 with e = e^-|x|, which never cancels. */
-INLINE vec logistic_slope(vec x, double factor, bool wide) {
-    exp_parts parts = exp_split(magnitude(x), -1, wide);
+INLINE vec logistic_slope(vec x, double factor, bool full_range) {
+    exp_parts parts = exp_split(magnitude(x), -1, full_range);
     vec e = capped_exp(parts);
     return uncap(divide(mul(e, factor), one_plus_squared(e)), parts);
 }
@@ -35,29 +37,29 @@ INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
 }
 
 /* 1 / (1 + e^-x). Worst: 3.44 ULP at -16.766. */
-FORWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return logistic(x, 1, wide); }
-BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, wide)); }
+FORWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return logistic(x, 1, full_range); }
+BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, full_range)); }
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
 /* x / (1 + e^-x). Worst: 3.59 ULP at -16.774. */
 FORWARD_BY_RANGE(silu, EXP_ORDINARY) {
-    return over_one_plus_exp(finite_on_the_left(x, wide), exp_split(x, -1, wide));
+    return over_one_plus_exp(finite_on_the_left(x, full_range), exp_split(x, -1, full_range));
 }
 BACKWARD_BY_RANGE(silu, EXP_ORDINARY) {
-    if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
-    return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, wide), x));
+    if (full_range) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
+    return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, full_range), x));
 }
 
 FORWARD_BY_RANGE(swish, EXP_ORDINARY / p[0]) {
-    vec t = wide ? scaled(x, p[0]) : times(x, p[0]);
-    if (wide) x = where(less(t, -EXP_LIMIT), sign_bit(x), x);
-    return over_one_plus_exp(x, exp_split(t, -1, wide));
+    vec t = full_range ? scaled(x, p[0]) : times(x, p[0]);
+    if (full_range) x = where(less(t, -EXP_LIMIT), sign_bit(x), x);
+    return over_one_plus_exp(x, exp_split(t, -1, full_range));
 }
 BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 
 /* factor log(1 + e^-|t|): what softplus adds to a rectifier. */
-INLINE vec softplus_bump(vec t, double factor, bool wide) {
-    exp_parts e = exp_split(magnitude(t), -1, wide);
+INLINE vec softplus_bump(vec t, double factor, bool full_range) {
+    exp_parts e = exp_split(magnitude(t), -1, full_range);
     return uncap(times(log1p_up_to_one(brief_capped_exp(e)), factor), e);
 }
 
@@ -65,34 +67,34 @@ INLINE vec softplus_bump(vec t, double factor, bool wide) {
 FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
-    vec y = add(softplus_bump(t, 1 / beta, wide), where_sign(t, -0.0, x));
+    vec y = add(softplus_bump(t, 1 / beta, full_range), where_sign(t, -0.0, x));
     return RARELY(threshold <= LARGEST) ? where(greater(t, threshold), x, y) : y;
 }
 BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
-    return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, wide)));
+    return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, full_range)));
 }
 
 /* min(x, 0) - log1p(e^-|x|). Worst: 3.06 ULP at 0.53316. */
 FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
-    return negate(sub(softplus_bump(x, 1, wide), at_most(x, 0)));
+    return negate(sub(softplus_bump(x, 1, full_range), at_most(x, 0)));
 }
-BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, wide)); }
+BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, full_range)); }
 
 /* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form no
  * product of two rounded values carries the tail. Worst: 3.63 ULP at -5.9414. */
 INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
 FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
-    exp_parts parts = exp_split(x, -1, wide);
+    exp_parts parts = exp_split(x, -1, full_range);
     vec e = brief_capped_exp(parts), divisor = add(e, mul_add(mish_q(e), 0.5, 0.5));
-    return uncap_quotient(divide(finite_on_the_left(x, wide), divisor), parts);
+    return uncap_quotient(divide(finite_on_the_left(x, full_range), divisor), parts);
 }
 /* With d that denominator, the derivative is (1 + x w) / d, where w = e (1 - q^2) / d. On the
  * left w nears 1, and 1 + x is taken apart from the small 1 - w. */
 BACKWARD_BY_RANGE(mish, EXP_ORDINARY) {
-    if (wide) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
-    exp_parts parts = exp_split(x, -1, wide);
+    if (full_range) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
+    exp_parts parts = exp_split(x, -1, full_range);
     vec e = capped_exp(parts), q = mish_q(e), g = mul_add(q, 0.5, 0.5), d = add(e, g);
     vec e_q2 = mul(mul(e, q), q);
     mask left = less(x, 0);

@@ -4,16 +4,16 @@
 #include "formula.h"
 
 /* The polynomial for sin r or for cos r, on |r| <= pi/4. Worst: 2.03 ULP at 1.1872e+32. */
-FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, wide); }
+FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, full_range); }
 
 /* sin, a quarter turn on. Worst: 2.03 ULP at 6.3455e+26. */
-FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, wide); }
+FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, full_range); }
 
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
 /* A polynomial for r cot r on |r| <= pi/4, and one division. Worst: 2.64 ULP at 30481. */
-FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, wide); }
+FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, full_range); }
 BACKWARD(tan) {
     vec t = tan_formula(x, p);
     return mul(dy, mul_add(t, t, 1));

@@ -6,13 +6,13 @@
 #pragma once
 #include "../kernels.h"
 #include "../math/basics.h"
-#include "../runtime/copy.h"
 #include "../simd/formats.h"
 
+/* Memory that holds lines. */
 typedef struct {
     real *start;     /* null if absent */
     ptrdiff_t pitch; /* from one line to the next */
-} lines;
+} buffer;
 
 /* `out` may be `work` or an input, so each element is read before it is written. */
 typedef struct {
@@ -22,9 +22,10 @@ typedef struct {
     size_t filled; /* reals before the padding at a line's end */
     bool abreast;
     double parameter;
-    lines inputs[FA_MAX_INPUTS], work, out;
+    buffer inputs[FA_MAX_ARITY], work, out;
+    vec *partials; /* too many for the stack, if the rows are abreast */
     /* In the arrays themselves: the next panel's first input, and this one's results. */
-    fa_lines upcoming[2];
+    fa_row_array upcoming[2];
 } panel;
 
 /* The values per row that a pass needs, which it names; null where unused. */
@@ -37,26 +38,27 @@ typedef struct {
 
 /* One line, with the values of its rows spread to the lanes that hold those rows. */
 typedef struct {
-    const real *inputs[FA_MAX_INPUTS];
+    const real *inputs[FA_MAX_ARITY];
     real *work, *out;
+    vec *partials;
     vec values[MAX_ROW_VALUES];
     double parameter;
     uintptr_t upcoming[2];
 } line;
 
-INLINE real *line_start(lines all, size_t index) {
+INLINE real *line_start(buffer all, size_t index) {
     return all.start ? all.start + (ptrdiff_t)index * all.pitch : NULL;
 }
 
 INLINE line line_of(const panel *p, size_t index, const row_values *rows, bool abreast) {
     line l;
     l.work = line_start(p->work, index), l.out = line_start(p->out, index);
-    l.parameter = p->parameter;
+    l.parameter = p->parameter, l.partials = p->partials;
     UNROLLED
     for (int k = 0; k < 2; k++)
         l.upcoming[k] = (uintptr_t)p->upcoming[k].data + index * (uintptr_t)p->upcoming[k].across;
     UNROLLED
-    for (int k = 0; k < FA_MAX_INPUTS; k++) l.inputs[k] = line_start(p->inputs[k], index);
+    for (int k = 0; k < FA_MAX_ARITY; k++) l.inputs[k] = line_start(p->inputs[k], index);
     UNROLLED
     for (int k = 0; k < MAX_ROW_VALUES; k++) {
         if (!rows->values[k]) continue;
@@ -74,7 +76,7 @@ typedef vec term_function(const line *l, size_t i);
 #define IN_ORIENTATION(p, pass, ...)                                                               \
     ((p)->abreast ? pass(p, __VA_ARGS__, true) : pass(p, __VA_ARGS__, false))
 
-INLINE void write_lines(const panel *p, lines to, term_function *term, const row_values *rows,
+INLINE void write_lines(const panel *p, buffer to, term_function *term, const row_values *rows,
                         bool abreast) {
     for (size_t index = 0, end = p->end; index < p->count; index++) {
         line l = line_of(p, index, rows, abreast);
@@ -83,7 +85,7 @@ INLINE void write_lines(const panel *p, lines to, term_function *term, const row
     }
 }
 
-INLINE void write_rows(const panel *p, lines to, term_function *term, row_values rows) {
+INLINE void write_rows(const panel *p, buffer to, term_function *term, row_values rows) {
     IN_ORIENTATION(p, write_lines, to, term, &rows);
 }
 

@@ -59,15 +59,22 @@ INLINE vec fold(vec *partials, size_t count, bool abreast) {
     return abreast ? partials[0] : splat(sum_of_lanes(partials[0]));
 }
 
-/* Positive terms are split at the last place of their rough sum, which bounds them all. The
- * upper parts then add up exactly, and the lower ones are too small for rounding to matter. */
+/* Folding the partial sums plainly costs up to half an ULP at each of five levels. For positive
+ * terms that is avoided as follows.
+ *
+ * Let T be twice the plain total, so that no partial sum s exceeds it. Then upper = (s + T) - T is
+ * s rounded to a multiple of T's last place, and both that subtraction and s - upper are exact.
+ * Any sum of the uppers is such a multiple too, and is below T, so it is a float: they add up with
+ * no error. What remains of each is at most an ULP of T, so the errors in adding those up are some
+ * 2^-20 of an ULP. Only the last addition rounds. */
 INLINE vec line_sum(const line *l, size_t filled, term_function *term, term_kind kind,
                     bool abreast) {
     if (abreast && filled < FA_SHORT_ROW * LANES)
         return partial_sum(l, 0, LANES, filled, term, kind).high;
     const size_t ways = abreast ? PARTIALS : PARTIALS / LANES;
     size_t count = 0;
-    vec rough[PARTIALS], upper[PARTIALS], lower[PARTIALS];
+    vec few[3 * PARTIALS / LANES];
+    vec *rough = abreast ? l->partials : few, *upper = rough + ways, *lower = upper + ways;
     do {
         pair sum = partial_sum(l, count * LANES, ways * LANES, filled, term, kind);
         rough[count] = sum.high;

@@ -17,8 +17,8 @@ enum { ROUNDING, FLOOR, PEAK }; /* the row values that weights need */
 typedef struct {
     panel logits; /* its first input is x scale + mask - offset */
     vec values[MAX_ROW_VALUES], offset;
-} weighing;
-#define WITH_ALL(w) WITH(&(w).values[ROUNDING], &(w).values[FLOOR], &(w).values[PEAK])
+} softmax_state;
+#define WITH_ALL(s) WITH(&(s).values[ROUNDING], &(s).values[FLOOR], &(s).values[PEAK])
 
 INLINE vec stored_logit(const line *l, size_t i) {
     vec x = element(l, i);
@@ -32,24 +32,24 @@ INLINE vec stored_logit(const line *l, size_t i) {
     return x;
 }
 
-INLINE vec less_row_value(const line *l, size_t i) { return sub(element(l, i), l->values[0]); }
+INLINE vec minus_row_value(const line *l, size_t i) { return sub(element(l, i), l->values[0]); }
 
-OUT_OF_LINE void begin_weighing(weighing *w, const panel *p) {
+OUT_OF_LINE void begin_softmax(softmax_state *s, const panel *p) {
     bool as_given = !p->inputs[MASK].start && p->parameter == 1;
     vec peak = as_given ? row_max(p, element) : row_max(p, stored_logit), level = peak;
-    w->logits = as_given ? *p : reading_work(*p);
-    w->offset = splat(0);
+    s->logits = as_given ? *p : reading_work(*p);
+    s->offset = splat(0);
     mask large = beyond(peak, 4 * TOP_EXPONENT);
     if (RARELY(any(large))) {
         /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
-        w->offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
-        write_rows(&w->logits, p->work, less_row_value, WITH(&w->offset));
-        w->logits = reading_work(*p);
-        peak = sub(peak, w->offset), level = zero_where(large, level);
+        s->offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
+        write_rows(&s->logits, p->work, minus_row_value, WITH(&s->offset));
+        s->logits = reading_work(*p);
+        peak = sub(peak, s->offset), level = zero_where(large, level);
     }
     vec rounder = neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT);
-    w->values[ROUNDING] = rounder, w->values[PEAK] = peak;
-    w->values[FLOOR] = mul(sub(ROUNDER, rounder), LN2);
+    s->values[ROUNDING] = rounder, s->values[PEAK] = peak;
+    s->values[FLOOR] = mul(sub(ROUNDER, rounder), LN2);
 }
 
 /* At the floor the exponent field is 0, so the weight is exactly 0. */
@@ -78,9 +78,9 @@ INLINE vec times_row_pair(const line *l, size_t i) {
 /* The reciprocal of the sum has two parts, so the product is as good as a division and a lone
  * entry comes out as exactly 1. */
 static void softmax_row(const panel *p) {
-    weighing w;
-    begin_weighing(&w, p);
-    vec total = row_sum(&w.logits, stored_weight, POSITIVE_TERMS, WITH_ALL(w));
+    softmax_state s;
+    begin_softmax(&s, p);
+    vec total = row_sum(&s.logits, stored_weight, POSITIVE_TERMS, WITH_ALL(s));
     vec high = where(equal(total, 0), for_empty_rows(p), divide(1, total));
     vec low = mul(neg_mul_add(total, high, 1), high);
     write_rows(p, p->out, times_row_pair, WITH(&high, &low));
@@ -103,36 +103,36 @@ INLINE vec nan_or_zero(const line *l, size_t i) {
 /* log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an entry is.
  * The peak's own 1 stays out of the sum, since it would swallow the small terms that are the
  * whole of log_softmax's top entry. */
-OUT_OF_LINE vec log_of_total(const weighing *w) {
-    const panel *p = &w->logits;
-    vec peak = w->values[PEAK];
-    vec ties = sub(row_sum(p, one_at_peak, WHOLE_TERMS, WITH_ALL(*w)), 1);
-    vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*w));
-    vec rest = add(ties, divide(others, weight_of(peak, w->values)));
+OUT_OF_LINE vec log_of_total(const softmax_state *s) {
+    const panel *p = &s->logits;
+    vec peak = s->values[PEAK];
+    vec ties = sub(row_sum(p, one_at_peak, WHOLE_TERMS, WITH_ALL(*s)), 1);
+    vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*s));
+    vec rest = add(ties, divide(others, weight_of(peak, s->values)));
     mask infinite = beyond(peak, LARGEST);
     if (RARELY(any(infinite)))
         rest = where(infinite, row_sum(p, nan_or_zero, WHOLE_TERMS, NO_VALUES), rest);
     return log_one_plus(rest);
 }
 
-INLINE vec less_both_values(const line *l, size_t i) {
-    return sub(less_row_value(l, i), l->values[1]);
+INLINE vec minus_both_values(const line *l, size_t i) {
+    return sub(minus_row_value(l, i), l->values[1]);
 }
 
 static void log_softmax_row(const panel *p) {
-    weighing w;
-    begin_weighing(&w, p);
-    vec peak = w.values[PEAK];
+    softmax_state s;
+    begin_softmax(&s, p);
+    vec peak = s.values[PEAK];
     vec unbounded = where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER);
     peak = where(beyond(peak, LARGEST), unbounded, peak);
-    vec log_total = log_of_total(&w);
-    write_rows(&w.logits, p->out, less_both_values, WITH(&peak, &log_total));
+    vec log_total = log_of_total(&s);
+    write_rows(&s.logits, p->out, minus_both_values, WITH(&peak, &log_total));
 }
 
 static void logsumexp_row(const panel *p) {
-    weighing w;
-    begin_weighing(&w, p);
-    write_per_row(p, add(add(w.values[PEAK], w.offset), log_of_total(&w)));
+    softmax_state s;
+    begin_softmax(&s, p);
+    write_per_row(p, add(add(s.values[PEAK], s.offset), log_of_total(&s)));
 }
 
 static void softmax_into_work(const panel *p) {

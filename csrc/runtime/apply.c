@@ -1,49 +1,49 @@
 #include "apply.h"
-#include "copy.h"
-#include "dispatch.h"
 #include <string.h>
 
 typedef struct {
-    _Alignas(FA_CACHE_LINE) char bytes[FA_MAX_LANES * 4];
-    fa_stream stream;
+    _Alignas(FA_CACHE_LINE) char bytes[FA_VEC_BYTES];
 } one_vector;
 
 /* The vector that ends with the last of `count` values. If they are too few, it is padded with a
  * byte that makes an ordinary positive number in every format. */
-static inline fa_stream *last_vector(one_vector *to, const fa_stream *s, size_t count,
-                                     size_t lanes) {
-    char *data = count >= lanes ? s->data + (count - lanes) * s->step : s->data;
-    if (count < lanes && s->step) {
-        data = memset(to->bytes, 0x3c, sizeof to->bytes);
-        memcpy(data + (lanes - count) * s->step, s->data, count * s->step);
+static inline fa_stream last_vector(fa_stream s, size_t count, size_t lanes, one_vector *spare) {
+    if (count >= lanes) {
+        s.data += (count - lanes) * s.step;
+    } else if (s.step) {
+        memset(spare->bytes, 0x3c, sizeof spare->bytes);
+        memcpy(spare->bytes + (lanes - count) * s.step, s.data, count * s.step);
+        s.data = spare->bytes;
     }
-    to->stream = (fa_stream){data, s->step, s->format, false, NULL};
-    return &to->stream;
+    return s;
 }
 
-void fa_apply(int kernel, const double *parameters, const fa_stream *const *inputs,
-              const fa_stream *out, size_t count) {
-    const fa_kernels *kernels = fa_kernels_for(out->format);
-    fa_elementwise_kernel *run = kernels->elementwise[kernel];
+/* The tail goes through the same vector code, and first, while its inputs are intact. */
+void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
+                        const double *parameters, size_t count) {
+    enum { ADDEND = FA_MAX_ARITY, FACTOR, TARGET };
+    fa_elementwise_kernel *run = kernels->elementwise[step->kernel];
     size_t lanes = kernels->lanes, rest = count & (lanes - 1), whole = count - rest;
-    if (!rest) {
-        run(inputs, out, count, parameters);
-        return;
-    }
+    one_vector spares[TARGET + 1];
+    fa_stream ends[TARGET + 1], target = slots[step->target];
+    fa_step tail = {.sources = {0, 1, 2}, .addend = FA_NONE, .factor = FA_NONE, .target = TARGET};
+    for (int k = 0; k < FA_MAX_ARITY && step->sources[k] != FA_NONE; k++)
+        ends[k] = last_vector(slots[step->sources[k]], count, lanes, &spares[k]);
+    if (step->addend != FA_NONE)
+        ends[tail.addend = ADDEND] =
+            last_vector(slots[step->addend], count, lanes, &spares[ADDEND]);
+    if (step->factor != FA_NONE)
+        ends[tail.factor = FACTOR] =
+            last_vector(slots[step->factor], count, lanes, &spares[FACTOR]);
+    ends[TARGET] = stream_at(spares[TARGET].bytes, target.format);
+    run(ends, &tail, parameters, lanes);
+    if (whole) run(slots, step, parameters, whole);
+    memcpy(target.data + whole * target.step, spares[TARGET].bytes + (lanes - rest) * target.step,
+           rest * target.step);
+}
 
-    /* The tail goes through the same vector code, and first, while its inputs are intact. */
-    one_vector ends[FA_MAX_INPUTS], partner, results;
-    const fa_stream *last[FA_MAX_INPUTS];
-    int arity = (int)fa_smaller((size_t)fa_elementwise_info[kernel].arity, FA_MAX_INPUTS);
-    for (int k = 0; k < arity; k++) {
-        last[k] = last_vector(&ends[k], inputs[k], count, lanes);
-        if (inputs[k]->partner)
-            ends[k].stream.partner = last_vector(&partner, inputs[k]->partner, count, lanes);
-    }
-    results.stream = stream_at(results.bytes, out->format);
-    if (out->partner) results.stream.partner = last_vector(&partner, out->partner, count, lanes);
-    run(last, &results.stream, lanes, parameters);
-    if (whole) run(inputs, out, whole, parameters);
-    memcpy(out->data + whole * out->step, results.bytes + (lanes - rest) * out->step,
-           rest * out->step);
+void fa_move(fa_stream to, fa_stream from, size_t count) {
+    static const double none[FA_MAX_PARAMETERS];
+    static const fa_step copy = {FA_KERNEL_identity, {0, FA_NONE}, FA_NONE, FA_NONE, 1, FA_NONE, 0};
+    fa_apply(fa_kernels_for(to.format), (fa_stream[]){from, to}, &copy, none, count);
 }

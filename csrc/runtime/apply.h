@@ -1,10 +1,21 @@
-/* One kernel on any number of consecutive values. */
+/* One step on any number of consecutive values. */
 #pragma once
-#include "../kernels.h"
+#include "dispatch.h"
 
 static inline fa_stream stream_at(char *data, fa_format format) {
-    return (fa_stream){data, fa_size_of(format), format, false, NULL};
+    return (fa_stream){data, (uint32_t)fa_size_of(format), (uint8_t)format, false};
 }
 
-void fa_apply(int kernel, const double *parameters, const fa_stream *const *inputs,
-              const fa_stream *out, size_t count);
+void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
+                        const double *parameters, size_t count);
+
+static inline void fa_apply(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
+                            const double *parameters, size_t count) {
+    if (count & (kernels->lanes - 1))
+        fa_apply_with_tail(kernels, slots, step, parameters, count);
+    else
+        kernels->elementwise[step->kernel](slots, step, parameters, count);
+}
+
+/* Copies values, between two formats that the same kernels take. */
+void fa_move(fa_stream to, fa_stream from, size_t count);

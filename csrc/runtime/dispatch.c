@@ -2,17 +2,17 @@
 #include "dispatch.h"
 
 const fa_kernel_info fa_elementwise_info[] = {
-#define KERNEL(name, arity, cost) {#name, arity, cost},
+#define KERNEL(name, arity, cost, traits) {#name, arity, cost, traits},
 #define ROW(name, arity, cost)
 #include "../ops.def"
-    {NULL, 0, 0},
+    {NULL, 0, 0, 0},
 };
 
 const fa_kernel_info fa_row_info[] = {
-#define KERNEL(name, arity, cost)
-#define ROW(name, arity, cost) {#name, arity, cost},
+#define KERNEL(name, arity, cost, traits)
+#define ROW(name, arity, cost) {#name, arity, cost, 0},
 #include "../ops.def"
-    {NULL, 0, 0},
+    {NULL, 0, 0, 0},
 };
 
 static bool always(void) { return true; }
@@ -53,6 +53,6 @@ const char *fa_backend_name(int rank) {
 
 void fa_use_backend(int rank) { active = usable(rank); }
 
-const fa_kernels *fa_kernels_for(fa_format out) {
-    return out == FA_FLOAT64 ? active->float64 : active->float32;
+const fa_kernels *fa_kernels_for(fa_format format) {
+    return format == FA_FLOAT64 ? active->float64 : active->float32;
 }

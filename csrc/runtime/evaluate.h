@@ -1,40 +1,62 @@
-/* Runs a program on a stretch of its inputs. Strides and fusion both go through tiles that stay
- * in the first-level cache. */
+/* Runs a program on a stretch of its arrays. Strides, casts and the values between steps all go
+ * through tiles that stay in the first-level cache. */
 #pragma once
 #include "apply.h"
-#include "dispatch.h"
-#include "layout.h"
-
-enum { TILE_BYTES = 4096 };
-
-typedef union {
-    _Alignas(FA_CACHE_LINE) char bytes[TILE_BYTES];
-    float floats[TILE_BYTES / sizeof(float)];
-    double doubles[TILE_BYTES / sizeof(double)];
-} tile;
-
-typedef enum { NO_PARTNER, BIAS, FACTOR } partnership; /* see fa_stream */
+#include "cast.h"
 
 typedef struct {
     const fa_program *program;
-    const double *parameters;
+    const fa_call *call;
     const fa_kernels *kernels;
-    fa_format computing;
-    size_t tile_length;
-    size_t cost; /* per element, as in fa_kernel_info */
-    partnership partnership;
+    int threads;
+    size_t tile_bytes, tile_length;
+    layout *inputs, *outputs, *where; /* consecutive; `where` may be null */
+    char *constants, *workspaces;
+    size_t workspace_bytes;
     uint16_t *table; /* null, or all the results: see table.h */
-    layout inputs[FA_MAX_INPUTS];
+
+    /* The pass in progress. A call takes several if it sums outputs over different axes. */
+    uint32_t wanted; /* a bit for each output that it computes */
+    uint32_t stored; /* and for each of those that is not summed */
+    const fa_step *first, *last;
+    int direct; /* the output that the last step may store itself, or FA_NONE */
+    bool uncached;
 } evaluation;
 
-static inline bool is_contiguous(const layout *array, size_t index, size_t count) {
-    return array->strides[0] == (ptrdiff_t)fa_size_of(array->format) &&
-           count <= run_from(array, index);
+/* What one thread computes in. */
+typedef struct {
+    fa_stream *slots; /* the program's, then one for the direct output */
+    char *input_tiles, *flag_tile;
+    char *sum_tiles; /* two for each output, if any is summed */
+} workspace;
+
+#define FOR_EACH_BIT(k, bits)                                                                      \
+    for (int k = 0; k < 32 && (bits) >> k; k++)                                                    \
+        if ((bits) >> k & 1)
+
+static inline const double *parameters_of(const fa_step *step, const fa_call *call) {
+    return step->parameters == FA_NONE ? call->parameters : call->numbers + step->parameters;
 }
 
-void fa_prepare(evaluation *e, const fa_program *program, const double *parameters,
-                const fa_array *inputs, fa_format out);
+/* Takes the scratch memory, to be returned as `e->inputs`. False if there is none. */
+bool fa_begin_evaluation(evaluation *e, const fa_program *program, const fa_call *call,
+                         size_t count, bool sums);
 
-/* `count` may pass tile_length only if nothing needs a tile: the program runs as one kernel,
- * and each input is contiguous or constant over the stretch. */
-void fa_evaluate(const evaluation *e, size_t index, size_t count, const fa_stream *out);
+void fa_begin_pass(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order);
+
+workspace fa_open_workspace(const evaluation *e, int thread);
+
+/* Whether a stretch of this input goes to the kernels without being copied into a tile. */
+bool fa_reads_directly(const evaluation *e, int input, size_t index, size_t count);
+
+/* Whether the pass is one step that can store this stretch itself. */
+bool fa_writes_directly(const evaluation *e, size_t index, size_t count);
+
+/* Stores the outputs that are not summed, and leaves the others in their registers. `count` may
+ * pass tile_length only if all is read and written directly. */
+void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count);
+
+/* The two kinds of pass. Each takes a bit for each output to compute. */
+void fa_map(evaluation *e, uint32_t outputs);
+/* Sums `summed` over `axes`. Computes `others` too if that comes cheap, and returns those left. */
+uint32_t fa_sum(evaluation *e, uint32_t summed, uint64_t axes, uint32_t others);

@@ -1,74 +1,64 @@
-/* An array's elements by their flat index in C order, whatever its strides. */
+/* An array's elements by a flat index, whatever its strides. */
 #pragma once
 #include "../kernels.h"
-#include "copy.h"
 
-/* Axes run from the innermost out, and those that continue one another are merged. */
+/* Some of a call's axes, in the order in which they are walked, from the outermost in. */
 typedef struct {
-    char *data;
-    fa_format format;
     int ndim;
-    size_t count;
-    size_t shape[FA_MAX_DIMS];
-    ptrdiff_t strides[FA_MAX_DIMS];
+    uint8_t axes[FA_MAX_DIMS];
+} axis_order;
+
+/* Appends those of the `chosen` axes that are longer than 1. */
+void fa_append_axes(axis_order *order, const fa_call *call, uint64_t chosen);
+
+/* Reorders the axes so that the walk goes through this array as it lies in memory. */
+void fa_follow_memory(axis_order *order, const fa_array *array);
+
+typedef struct {
+    size_t extent;
+    ptrdiff_t stride;
+} span;
+
+/* Spans run from the innermost out, and axes that continue one another share a span. */
+typedef struct {
+    const fa_array *array;
+    char *data;
+    int ndim;
+    span *spans; /* the caller provides room for one more than the axes */
 } layout;
 
-/* Lays out the first `ndim` axes of the array. */
-static inline void lay_out(layout *to, const fa_array *array, int ndim) {
-    to->data = array->data, to->format = array->format;
-    to->count = to->shape[0] = 1, to->strides[0] = (ptrdiff_t)fa_size_of(array->format);
-    int top = 0;
-    for (int axis = ndim - 1; axis >= 0; axis--) {
-        size_t extent = (size_t)array->shape[axis];
-        if (extent == 1) continue;
-        if (to->count > 1 && array->strides[axis] == to->strides[top] * (ptrdiff_t)to->shape[top]) {
-            to->shape[top] *= extent;
-        } else {
-            top += to->count > 1;
-            to->shape[top] = extent, to->strides[top] = array->strides[axis];
-        }
-        to->count *= extent;
-    }
-    to->ndim = top + 1;
+void fa_lay_out(layout *to, const fa_array *array, const intptr_t *shape, const axis_order *order);
+
+static inline size_t element_count(const intptr_t *shape, const axis_order *order) {
+    size_t count = 1;
+    for (int k = 0; k < order->ndim; k++) count *= (size_t)shape[order->axes[k]];
+    return count;
 }
 
-static inline char *address_of(const layout *array, size_t index) {
+static inline size_t distance(ptrdiff_t stride) { return (size_t)(stride < 0 ? -stride : stride); }
+
+static inline char *address_of(const layout *l, size_t index) {
     ptrdiff_t offset = 0;
-    int axis = 0;
-    for (; axis < array->ndim - 1; index /= array->shape[axis++])
-        offset += (ptrdiff_t)(index % array->shape[axis]) * array->strides[axis];
-    return array->data + offset + (ptrdiff_t)index * array->strides[axis];
+    const span *s = l->spans;
+    for (; s < l->spans + l->ndim - 1; index /= s++->extent)
+        offset += (ptrdiff_t)(index % s->extent) * s->stride;
+    return l->data + offset + (ptrdiff_t)index * s->stride;
 }
 
 /* How many elements from `index` on are evenly spaced. */
-static inline size_t run_from(const layout *array, size_t index) {
-    return array->shape[0] - (array->ndim == 1 ? index : index % array->shape[0]);
+static inline size_t run_from(const layout *l, size_t index) {
+    return l->spans->extent - (l->ndim == 1 ? index : index % l->spans->extent);
 }
 
-/* Copies `count` elements from `index` on into a contiguous tile, or back out of it. */
-static inline void transfer(const layout *array, size_t index, size_t count, char *tile,
-                            bool into_tile) {
-    ptrdiff_t size = (ptrdiff_t)fa_size_of(array->format), stride = array->strides[0];
-    while (count) {
-        /* Dividing costs more than copying a short run, so whole runs are stepped through. */
-        char *start = address_of(array, index);
-        size_t run = fa_smaller(run_from(array, index), count), runs = 1;
-        if (run == array->shape[0] && array->ndim > 1)
-            runs = fa_smaller(count / run, array->shape[1] - index / run % array->shape[1]);
-        /* Of runs and their elements, the more numerous make the inner loop. */
-        bool crosswise = run < 8 && runs > run;
-        ptrdiff_t between = runs > 1 ? array->strides[1] : 0, run_size = (ptrdiff_t)run * size;
-        for (ptrdiff_t k = 0; k < (ptrdiff_t)(crosswise ? run : runs); k++) {
-            char *packed = tile + k * (crosswise ? size : run_size);
-            char *spread = start + k * (crosswise ? stride : between);
-            ptrdiff_t packed_step = crosswise ? run_size : size;
-            ptrdiff_t spread_step = crosswise ? between : stride;
-            size_t values = crosswise ? runs : run;
-            if (into_tile)
-                fa_copy(packed, packed_step, spread, spread_step, values, size);
-            else
-                fa_copy(spread, spread_step, packed, packed_step, values, size);
-        }
-        tile += (ptrdiff_t)runs * run_size, index += runs * run, count -= runs * run;
-    }
+/* Whether these elements form an ordinary C array. */
+static inline bool is_block(const layout *l, size_t index, size_t count) {
+    return l->spans->stride == (ptrdiff_t)fa_size_of(l->array->format) && !l->array->swapped &&
+           !l->array->misaligned && count <= run_from(l, index);
 }
+
+/* Copies `count` elements from `index` on into a buffer, in native byte order. */
+void fa_gather(const layout *from, size_t index, size_t count, char *buffer);
+
+/* The reverse, for the elements that `flags` chooses, or all if it is null. It leaves the buffer
+ * in the array's byte order. */
+void fa_scatter(const layout *to, size_t index, size_t count, char *buffer, const char *flags);

@@ -1,8 +1,6 @@
-/* Elementwise operations: cuts the arrays into stretches, and shares them among threads. */
-#include "evaluate.h"
+/* A pass without sums: cuts the arrays into stretches, and shares them among threads. */
 #include "pool.h"
 #include "table.h"
-#include <stdlib.h>
 #include <string.h>
 
 /* Runs shorter than this are gathered into tiles, several at a time. */
@@ -10,117 +8,99 @@ enum { LONG_RUN = 192 };
 /* A result this large would only push everything else out of the cache. */
 enum { UNCACHED_BYTES = 24 << 20 };
 
-typedef struct {
-    evaluation e;
-    layout out;
-    bool uncached;
-} map_job;
+static const layout *first_output(const evaluation *e, uint32_t outputs) {
+    FOR_EACH_BIT (k, outputs) return &e->outputs[k];
+    return NULL;
+}
 
-/* Shortens a stretch to what `array` can serve at once. Uncached stores must fill whole lines, so
- * rather than stop in the middle of one, an input goes through a tile. */
-static size_t fit_stretch(const map_job *job, const layout *array, size_t index, size_t count) {
-    size_t tile_length = job->e.tile_length, run = run_from(array, index);
-    bool input = array != &job->out;
-    if (job->uncached && input && run < count)
-        run = run < tile_length ? 0 : run / FA_MAX_LANES * FA_MAX_LANES;
-    if (array->shape[0] < LONG_RUN || !run) return fa_smaller(count, tile_length);
-    count = fa_smaller(count, run);
-    bool direct = is_contiguous(array, index, count) || (input && array->strides[0] == 0);
-    return direct ? count : fa_smaller(count, tile_length);
+/* How much to compute at once: up to where a long run ends, and at most a tile if any is needed.
+ * Uncached stores must fill whole cache lines, so for them an input goes through a tile rather
+ * than end the stretch in the middle of one. */
+static size_t stretch_from(const evaluation *e, const layout *out, size_t index, size_t count) {
+    if (out->spans->extent >= LONG_RUN) count = fa_smaller(count, run_from(out, index));
+    bool direct = fa_writes_directly(e, index, count);
+    for (int k = 0; k < e->program->input_count; k++) {
+        size_t run = run_from(&e->inputs[k], index);
+        if (e->uncached && run < count)
+            run = run < e->tile_length ? count : run / FA_MAX_LANES * FA_MAX_LANES;
+        if (e->inputs[k].spans->extent >= LONG_RUN) count = fa_smaller(count, run);
+        direct = direct && fa_reads_directly(e, k, index, count);
+    }
+    if (!direct) count = fa_smaller(count, e->tile_length);
+
+    /* A short first stretch keeps the stores of a long one from straddling cache lines. */
+    if ((e->uncached || count >= 8 * e->tile_length) && is_block(out, index, count)) {
+        size_t to_boundary = (size_t)(-(intptr_t)address_of(out, index) & (FA_CACHE_LINE - 1));
+        if (to_boundary) count = fa_smaller(count, to_boundary / fa_size_of(out->array->format));
+    }
+    return count;
 }
 
 static void map_range(void *context, size_t index, size_t end, int thread) {
-    const map_job *job = context;
-    const evaluation *e = &job->e;
+    const evaluation *e = context;
+    const layout *out = first_output(e, e->wanted);
+    workspace w = fa_open_workspace(e, thread);
     for (size_t count; index < end; index += count) {
-        count = fit_stretch(job, &job->out, index, end - index);
-        for (int k = 0; k < e->program->input_count; k++)
-            count = fit_stretch(job, &e->inputs[k], index, count);
-        if (e->program->step_count > 1 && !e->partnership)
-            count = fa_smaller(count, e->tile_length);
-
-        if (is_contiguous(&job->out, index, count)) {
-            fa_stream out = stream_at(address_of(&job->out, index), job->out.format);
-            /* A short first stretch keeps the stores of a long one from straddling lines. */
-            size_t to_line = (size_t)(-(intptr_t)out.data & (FA_CACHE_LINE - 1));
-            if (to_line && (job->uncached || count >= 8 * e->tile_length))
-                count = fa_smaller(count, to_line / out.step);
-            out.uncached = job->uncached && (uintptr_t)out.data % FA_CACHE_LINE == 0;
-            fa_evaluate(e, index, count, &out);
-        } else {
-            tile results;
-            fa_stream out = stream_at(results.bytes, job->out.format);
-            fa_evaluate(e, index, count, &out);
-            transfer(&job->out, index, count, results.bytes, false);
-        }
+        count = stretch_from(e, out, index, end - index);
+        (e->table ? fa_look_up : fa_evaluate)(e, &w, index, count);
     }
-    if (job->uncached) e->kernels->fence();
+    if (e->uncached) e->kernels->fence();
 }
 
-static void map_whole(const fa_program *program, const double *parameters, const fa_array *inputs,
-                      const fa_array *out, bool in_order) {
-    map_job job;
-    lay_out(&job.out, out, out->ndim);
-    size_t count = job.out.count;
-    if (!count) return;
-    fa_prepare(&job.e, program, parameters, inputs, out->format);
-    job.uncached = out->format == job.e.computing &&
-                   job.out.shape[0] * fa_size_of(out->format) >= UNCACHED_BYTES;
-    for (int k = 0; k < program->input_count; k++) job.uncached &= inputs[k].data != out->data;
-    int threads = in_order ? 1 : fa_threads_for(count, job.e.cost);
-    job.e.table = fa_tabulate(program, parameters, inputs->format, out->format,
-                              count / (size_t)threads, job.e.cost);
-    fa_parallel(map_range, &job, count, job.e.tile_length, threads);
-    free(job.e.table);
+static bool should_bypass_cache(const evaluation *e) {
+    FOR_EACH_BIT (k, e->wanted) {
+        const layout *out = &e->outputs[k];
+        if (out->array->format != e->call->computing || e->where) return false;
+        if (out->spans->extent < UNCACHED_BYTES / fa_size_of(out->array->format)) return false;
+        for (int input = 0; input < e->program->input_count; input++)
+            if (e->inputs[input].data == out->data) return false;
+    }
+    return true;
 }
 
-static bool is_transposed(const fa_array *array) {
-    const intptr_t *strides = array->strides + array->ndim - 2;
-    return llabs(strides[1]) >= FA_CACHE_LINE && strides[0] && llabs(strides[0]) < FA_CACHE_LINE;
+static bool is_transposed(const fa_array *array, const axis_order *order) {
+    size_t inner = distance(array->strides[order->axes[order->ndim - 1]]);
+    size_t outer = distance(array->strides[order->axes[order->ndim - 2]]);
+    return inner >= FA_CACHE_LINE && outer && outer < FA_CACHE_LINE;
+}
+
+static void map_all(evaluation *e, size_t count) {
+    int threads = fa_threads_for(count, e->program->cost * fa_size_of(e->call->computing) / 4);
+    fa_parallel(map_range, e, count, e->tile_length, threads < e->threads ? threads : e->threads);
 }
 
 /* Where one array is the transpose of another, each element of a row takes a cache line. In
- * narrow strips, those lines last until the next row wants them. */
-void fa_map(const fa_program *program, const double *parameters, const fa_array *inputs,
-            const fa_array *out, bool in_order) {
-    enum { STRIP = 64 };
-    int last = out->ndim - 1, count = program->input_count;
-    bool in_strips = false;
-    for (int k = 0; last > 0 && out->shape[last] > 8 * STRIP && k <= count; k++)
-        in_strips |= is_transposed(k < count ? &inputs[k] : out);
-    if (!in_strips) {
-        map_whole(program, parameters, inputs, out, in_order);
-        return;
-    }
+ * narrow strips, those cache lines last until the next row wants them. */
+enum { STRIP = 64 };
+static void map_in_strips(evaluation *e, uint32_t outputs, const axis_order *order) {
+    const fa_call *call = e->call;
+    int axis = order->axes[order->ndim - 1];
+    int arrays = e->program->input_count + e->program->output_count + !!e->where;
     intptr_t shape[FA_MAX_DIMS];
-    fa_array strips[FA_MAX_OPERANDS];
-    memcpy(shape, out->shape, (size_t)last * sizeof *shape);
-    for (intptr_t start = 0; start < out->shape[last]; start += STRIP) {
-        shape[last] = (intptr_t)fa_smaller(STRIP, (size_t)(out->shape[last] - start));
-        for (int k = 0; k <= count; k++) {
-            strips[k] = k < count ? inputs[k] : *out;
-            strips[k].data += start * strips[k].strides[last], strips[k].shape = shape;
-        }
-        map_whole(program, parameters, strips, &strips[count], in_order);
+    memcpy(shape, call->shape, (size_t)call->ndim * sizeof *shape);
+    for (intptr_t start = 0; start < call->shape[axis]; start += STRIP) {
+        shape[axis] = (intptr_t)fa_smaller(STRIP, (size_t)(call->shape[axis] - start));
+        fa_begin_pass(e, outputs, shape, order);
+        for (layout *l = e->inputs; l < e->inputs + arrays; l++)
+            l->data += start * l->array->strides[axis];
+        map_all(e, element_count(shape, order));
     }
 }
 
-void fa_map_flat(const fa_program *program, const double *parameters, char *const *inputs,
-                 char *out, fa_format format, size_t count) {
-    if (count < FA_BRIEF && program->step_count == 1) {
-        fa_stream streams[FA_MAX_INPUTS], to = stream_at(out, format);
-        const fa_stream *arguments[FA_MAX_INPUTS];
-        for (int k = 0; k < program->input_count; k++) {
-            streams[k] = stream_at(inputs[k], format);
-            arguments[k] = &streams[program->steps[0].arguments[k]];
+void fa_map(evaluation *e, uint32_t outputs) {
+    const fa_call *call = e->call;
+    const fa_array *out = &call->arrays[first_output(e, outputs) - e->inputs];
+    axis_order order = {0};
+    fa_append_axes(&order, call, UINT64_MAX);
+    fa_follow_memory(&order, out);
+    if (order.ndim > 1 && call->shape[order.axes[order.ndim - 1]] > 8 * STRIP) {
+        for (int k = 0; k < e->program->input_count + e->program->output_count; k++) {
+            if (!is_transposed(&call->arrays[k], &order)) continue;
+            map_in_strips(e, outputs, &order);
+            return;
         }
-        fa_apply(program->steps[0].kernel, parameters, arguments, &to, count);
-        return;
     }
-    intptr_t shape = (intptr_t)count, stride = (intptr_t)fa_size_of(format);
-    fa_array arrays[FA_MAX_OPERANDS];
-    for (int k = 0; k <= program->input_count; k++)
-        arrays[k] =
-            (fa_array){k < program->input_count ? inputs[k] : out, format, 1, &shape, &stride};
-    map_whole(program, parameters, arrays, &arrays[program->input_count], false);
+    fa_begin_pass(e, outputs, call->shape, &order);
+    e->uncached = should_bypass_cache(e);
+    map_all(e, element_count(call->shape, &order));
 }

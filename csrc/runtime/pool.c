@@ -3,8 +3,7 @@
  * Workers start on first need and never touch Python. Between jobs they spin, then sleep. */
 #define _GNU_SOURCE
 #include "pool.h"
-#include "../fastact.h"
-#include "copy.h"
+#include "../kernels.h"
 #include "threads.h"
 #include <fenv.h>
 #include <stdatomic.h>

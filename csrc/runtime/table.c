@@ -1,32 +1,35 @@
-/* The kernel itself fills the table, so the bits are the same with it as without. */
+/* The program itself fills the table, so the bits are the same with it as without. */
 #include "table.h"
-#include "../kernels.h"
-#include <stdlib.h>
 #include <string.h>
 
-/* In the units of fa_kernel_info. Converting to bfloat16 has no instruction. */
-enum { LOOK_UP_COST = 300, BFLOAT16_COST = 100 };
-
-uint16_t *fa_tabulate(const fa_program *program, const double *parameters, fa_format from,
-                      fa_format to, size_t count, size_t cost) {
-    if (count < 6 * TABLE_ENTRIES || program->input_count > 1) return NULL;
-    if (fa_size_of(from) != 2 || fa_size_of(to) != 2) return NULL;
-    if (cost + (to == FA_BFLOAT16 ? BFLOAT16_COST : 0) < LOOK_UP_COST) return NULL;
-    /* Nearly half of bfloat16's values are angles that need the slow reduction. */
-    int kernel = program->steps[0].kernel;
-    bool circular = kernel == FA_KERNEL_sin || kernel == FA_KERNEL_cos || kernel == FA_KERNEL_tan;
-    if (circular && from == FA_BFLOAT16) return NULL;
-    uint16_t *table = malloc(TABLE_ENTRIES * sizeof *table);
-    if (!table) return NULL;
-    for (int key = 0; key < TABLE_ENTRIES; key++) table[key] = (uint16_t)key;
-    intptr_t shape = TABLE_ENTRIES, stride = sizeof *table;
-    fa_array keys = {(char *)table, from, 1, &shape, &stride}, results = keys;
-    results.format = to;
-    fa_map(program, parameters, &keys, &results, false);
-    return table;
+bool fa_table_pays(const fa_program *p, const fa_call *call, size_t count) {
+    if (count < 6 * TABLE_ENTRIES || p->input_count + p->output_count > 2 || call->where)
+        return false;
+    const fa_array *x = &call->arrays[0], *out = &call->arrays[1];
+    if (x->format > FA_BFLOAT16 || out->format > FA_BFLOAT16) return false;
+    int traits = 0;
+    for (int k = 0; k < p->step_count; k++)
+        traits |= fa_elementwise_info[p->steps[k].kernel].traits;
+    return traits & (x->format == FA_FLOAT16 ? FLOAT16_TABLE : BFLOAT16_TABLE);
 }
 
-void fa_look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t *table) {
+void fa_fill_table(evaluation *e) {
+    for (int key = 0; key < TABLE_ENTRIES; key++) e->table[key] = (uint16_t)key;
+    const intptr_t extent = TABLE_ENTRIES, stride = sizeof *e->table;
+    fa_array in_place[2];
+    for (int k = 0; k < 2; k++) {
+        const fa_array *array = &e->call->arrays[k];
+        in_place[k] =
+            (fa_array){(char *)e->table, &stride, array->format, array->rounding, 0, 0, 0};
+    }
+    fa_call on_keys = *e->call;
+    on_keys.ndim = 1, on_keys.shape = &extent, on_keys.arrays = in_place;
+    evaluation filling = *e;
+    filling.call = &on_keys, filling.table = NULL;
+    fa_map(&filling, 1);
+}
+
+static void look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t *table) {
     enum { GROUP = 8 }; /* shares one store */
     for (; count >= GROUP; count -= GROUP, from += GROUP, to += GROUP) {
         uint16_t results[GROUP];
@@ -34,4 +37,16 @@ void fa_look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t
         memcpy(to, results, sizeof results);
     }
     while (count--) *to++ = table[*from++];
+}
+
+void fa_look_up(const evaluation *e, const workspace *w, size_t index, size_t count) {
+    for (size_t part; count; count -= part, index += part) {
+        part = fa_smaller(count, e->tile_bytes / sizeof *e->table);
+        char *tile = w->input_tiles;
+        char *from = is_block(e->inputs, index, part) ? address_of(e->inputs, index) : tile;
+        char *to = is_block(e->outputs, index, part) ? address_of(e->outputs, index) : tile;
+        if (from == tile) fa_gather(e->inputs, index, part, tile);
+        look_up((uint16_t *)to, (const uint16_t *)from, part, e->table);
+        if (to == tile) fa_scatter(e->outputs, index, part, tile, NULL);
+    }
 }

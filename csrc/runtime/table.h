@@ -1,13 +1,13 @@
 /* A function of one 16-bit value, as a table of its results. */
 #pragma once
-#include "../fastact.h"
+#include "evaluate.h"
 
-enum { TABLE_ENTRIES = 1 << 16 };
+enum { TABLE_ENTRIES = 1 << 16, TABLE_BYTES = TABLE_ENTRIES * sizeof(uint16_t) };
 
-/* The program's results, by the bits of its one input, for the caller to free. Null if a table
- * would not pay for `count` elements a thread, or memory is short. */
-uint16_t *fa_tabulate(const fa_program *program, const double *parameters, fa_format from,
-                      fa_format to, size_t count, size_t cost);
+/* Whether the call has such a function, and a table pays for `count` elements a thread. */
+bool fa_table_pays(const fa_program *program, const fa_call *call, size_t count);
 
-/* `to` may be `from`, or lie behind it. */
-void fa_look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t *table);
+void fa_fill_table(evaluation *e);
+
+/* Stands in for fa_evaluate. */
+void fa_look_up(const evaluation *e, const workspace *w, size_t index, size_t count);

@@ -13,6 +13,7 @@
 #include BACKEND_HEADER(FA_BACKEND)
 
 enum { REG_LANES = sizeof(reg) / sizeof(real), LANES = REGS * REG_LANES };
+_Static_assert(REGS == 2 || REGS == 4, "EACH_REG and FOLD_REGS spell out these two cases");
 
 typedef struct {
     reg regs[REGS];

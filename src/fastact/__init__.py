@@ -1,150 +1,16 @@
 """Fast, accurate and reproducible neural-network activations for NumPy."""
 
-from ._arithmetic import abs, ceil, floor, neg, reciprocal, round, rsqrt, sign, size, sqrt, square
-from ._elementary import (
-    acos,
-    asin,
-    atan,
-    cos,
-    cosh,
-    erf,
-    erfc,
-    exp,
-    expm1,
-    log,
-    log1p,
-    log2,
-    log10,
-    sin,
-    sinh,
-    tan,
-    tanh,
-)
-from ._fused import (
-    add,
-    divide,
-    gated,
-    geglu,
-    glu,
-    maximum,
-    minimum,
-    multiply,
-    prelu,
-    subtract,
-    swiglu,
-)
-from ._piecewise import (
-    brelu,
-    clip,
-    hard_shrink,
-    hard_sigmoid,
-    hard_swish,
-    hard_tanh,
-    leaky_relu,
-    relu,
-    relu6,
-    relu_clipped,
-    soft_shrink,
-    thresholded_relu,
-)
-from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
-from ._runtime import backend, backends, get_num_threads, set_num_threads
-from ._smooth import (
-    celu,
-    elu,
-    gelu,
-    log_sigmoid,
-    mish,
-    selu,
-    sigmoid,
-    silu,
-    softplus,
-    softsign,
-    swish,
-    tanh_shrink,
-)
-
-# isort: split
-# These two read the table of ops, which the imports above fill.
 from . import grad
+from ._functions import FUNCTIONS as _FUNCTIONS
+from ._functions.arithmetic import size
 from ._registry import Activation, get, names
+from ._runtime import backend, backends, get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
-__all__ = [
-    "Activation",
-    "abs",
-    "acos",
-    "add",
-    "asin",
-    "atan",
-    "backend",
-    "backends",
-    "brelu",
-    "ceil",
-    "celu",
-    "clip",
-    "cos",
-    "cosh",
-    "divide",
-    "elu",
-    "erf",
-    "erfc",
-    "exp",
-    "expm1",
-    "floor",
-    "gated",
-    "geglu",
-    "gelu",
-    "get",
-    "get_num_threads",
-    "glu",
-    "grad",
-    "hard_shrink",
-    "hard_sigmoid",
-    "hard_swish",
-    "hard_tanh",
-    "layer_norm",
-    "leaky_relu",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "log_sigmoid",
-    "log_softmax",
-    "logsumexp",
-    "maximum",
-    "minimum",
-    "mish",
-    "multiply",
-    "names",
-    "neg",
-    "prelu",
-    "reciprocal",
-    "relu",
-    "relu6",
-    "relu_clipped",
-    "rms_norm",
-    "round",
-    "rsqrt",
-    "selu",
-    "set_num_threads",
-    "sigmoid",
-    "sign",
-    "silu",
-    "sin",
-    "sinh",
-    "size",
-    "soft_shrink",
-    "softmax",
-    "softplus",
-    "softsign",
-    "sqrt",
-    "square",
-    "subtract",
-    "swiglu",
-    "swish",
-    "tan",
-    "tanh",
-    "tanh_shrink",
-    "thresholded_relu",
-]
+__all__ = ["Activation", "get", "grad", "names", "size"]
+__all__ += ["backend", "backends", "get_num_threads", "set_num_threads"]
+
+# Type checkers find these in __init__.pyi.
+globals().update(_FUNCTIONS)
+__all__ += _FUNCTIONS
+__all__.sort()

@@ -6,23 +6,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import fastact
 
-from ._operands import Array
+_Array = NDArray[np.float32]
 
 
-def _softmax(x: Array, out: Array) -> Any:
+def _softmax(x: _Array, out: _Array) -> Any:
     np.exp(np.subtract(x, x.max(-1, keepdims=True), out=out), out=out)
     return np.divide(out, out.sum(-1, keepdims=True), out=out)
 
 
-def _layer_norm(x: Array, out: Array) -> Any:
+def _layer_norm(x: _Array, out: _Array) -> Any:
     np.subtract(x, x.mean(-1, keepdims=True), out=out)
     return np.divide(out, np.sqrt(np.square(out).mean(-1, keepdims=True) + 1e-5), out=out)
 
 
-def _gelu_tanh(x: Array, out: Array) -> Any:
+def _gelu_tanh(x: _Array, out: _Array) -> Any:
     return np.multiply(0.5 * x, 1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x)), out=out)
 
 

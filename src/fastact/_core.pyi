@@ -1,11 +1,22 @@
 import enum
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._op import Op
+
 MAX_THREADS: int
+ELEMENTWISE_KERNELS: dict[str, int]
+ROW_KERNELS: dict[str, int]
+
+class Role(enum.IntEnum):
+    DATA = ...
+    WEIGHT = ...
+    MASK = ...
+    DY = ...
 
 class Rule(enum.IntFlag):
     FINITE = ...
@@ -15,56 +26,50 @@ class Rule(enum.IntFlag):
     UPPER = ...
     CLAMP = ...
     APPROXIMATION = ...
+    EPSILON = ...
+    SIGN_KEEPING = ...
 
 class Parameters:
     owner: str
     names: tuple[str, ...]
-    def __init__(self, owner: str, **rules: int) -> None: ...
+    def __init__(self, owner: str, rules: dict[str, Rule]) -> None: ...
     def checked(self, values: tuple[Any, ...], dtype: np.dtype[Any]) -> tuple[float, ...]: ...
 
 class Program:
-    expression: str
-    inputs: tuple[str, ...]
-    def __init__(self, expression: str) -> None: ...
-    def run(
-        self,
-        rules: Parameters,
-        values: tuple[Any, ...],
-        inputs: tuple[Any, ...],
-        out: object,
-        dtype: np.dtype[Any] | None = None,
-    ) -> Any: ...
-    def sum(
-        self,
-        rules: Parameters,
-        values: tuple[Any, ...],
-        dtype: np.dtype[Any],
-        inputs: tuple[NDArray[Any], ...],
-        out: NDArray[Any],
-        over_trailing: bool,
-    ) -> None: ...
-
-class Unary:
     def __init__(
-        self, program: Program, rules: Parameters, general: Callable[..., Any]
+        self,
+        input_count: int,
+        constants: list[float],
+        register_count: int,
+        steps: list[Any],
+        results: Sequence[int],
     ) -> None: ...
-    def call(
-        self, x: object, out: object, where: object, values: tuple[Any, ...] = (), /
-    ) -> Any: ...
 
-def with_shortcut(
-    function: Callable[..., Any], program: Program, rules: Parameters, defaults: tuple[Any, ...]
-) -> Callable[..., Any]: ...
+class Function:
+    _op: Op
+    _rules: Parameters
+    def __init__(self, op: Op, helpers: ModuleType, reduced_form: Any) -> None: ...
+    def __call__(self, *positional: Any, **named: Any) -> Any: ...
+    def _run(
+        self,
+        operands: tuple[Any, ...],
+        outs: tuple[Any, ...],
+        where: Any,
+        dtype: Any,
+        axis: Any,
+        keepdims: Any,
+        activation: Any,
+        parameters: tuple[Any, ...],
+        /,
+    ) -> tuple[Any, ...]: ...
+
+def as_array(value: object, /) -> NDArray[Any]: ...
+def as_axis(op: str, axis: object, /) -> int | tuple[int, ...] | None: ...
+def axis_number(op: str, axis: object, /) -> int: ...
+def common_dtype(op: str, dtypes: Iterable[object], role: Role = ...) -> np.dtype[Any]: ...
+def described(value: object, /) -> str: ...
+def float_dtype(op: str, dtype: object, /) -> np.dtype[Any]: ...
 def backend_names() -> list[str]: ...
 def use_backend(name: str, /) -> None: ...
 def get_num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...
-def new_ufunc(name: str, program: Program, dtypes: list[np.dtype[Any]]) -> np.ufunc: ...
-def rows(
-    kernel: str,
-    rules: Parameters,
-    values: tuple[Any, ...],
-    inputs: tuple[Any, ...],
-    out: object,
-    axis: object,
-) -> Any: ...

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from . import _core
-from ._docs import public
+from ._functions.docs import public
 
 _AVAILABLE = _core.backend_names()
 _backend = os.environ.get("FASTACT_BACKEND") or _AVAILABLE[0]

@@ -15,6 +15,14 @@ void *memset(void *to, int byte, size_t count) {
     return to;
 }
 
+void *memmove(void *to, const void *from, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        size_t i = to < from ? k : count - 1 - k;
+        ((volatile char *)to)[i] = ((const char *)from)[i];
+    }
+    return to;
+}
+
 int strcmp(const char *a, const char *b) { return *a && *a == *b ? strcmp(a + 1, b + 1) : *a - *b; }
 void *malloc(size_t size) { return (void *)(16 << 20); }
 void free(void *memory) {}
@@ -30,7 +38,7 @@ static void print(const char *text) {
 
 enum { COUNT = 8192, ORDINARY = 4096, WIDE = 6144 };
 static const int fraction_bits[] = {10, 7, 23, 52};
-static _Alignas(64) char inputs[FA_MAX_INPUTS][COUNT * 8], results[2][COUNT * 8];
+static _Alignas(64) char inputs[FA_MAX_ARITY][COUNT * 8], results[2][COUNT * 8];
 static bool keep[COUNT], failed;
 static fa_format format;
 
@@ -48,7 +56,7 @@ static void fill_inputs(void) {
     uint64_t specials[] = {0, 1, unit, one, infinity - 1, infinity, infinity + 1};
     for (size_t i = 0; i < COUNT; i++) {
         keep[i] = random_bits() % 3;
-        for (int k = 0; k < FA_MAX_INPUTS; k++) {
+        for (int k = 0; k < FA_MAX_ARITY; k++) {
             uint64_t bits = one - 3 * unit + random_bits() % ((i < ORDINARY ? 7 : 15) * unit);
             if (i >= WIDE) bits = i % 4 ? random_bits() : specials[random_bits() % 7];
             bits |= random_bits() & sign;
@@ -73,53 +81,70 @@ static void compare(const char *name) {
     }
 }
 
-/* The operands as matrices, with the result's on the back end of this rank. */
-static void arrange(fa_array *arrays, int rank, const intptr_t *shape, const intptr_t *strides) {
+static fa_array matrix(void *data, fa_format own, const intptr_t *strides) {
+    return (fa_array){data, strides, own, own, false, false, false};
+}
+
+/* A call on matrices, whose last array is the result of the back end of this rank. */
+static fa_call arrange(fa_array *arrays, int rank, const intptr_t *shape, const intptr_t *strides,
+                       const double *parameters) {
     fa_use_backend(rank);
-    for (int k = 0; k < FA_MAX_OPERANDS; k++)
-        arrays[k] =
-            (fa_array){k < FA_MAX_INPUTS ? inputs[k] : results[rank], format, 2, shape, strides};
+    for (int k = 0; k <= FA_MAX_ARITY; k++)
+        arrays[k] = matrix(k < FA_MAX_ARITY ? inputs[k] : results[rank], format, strides);
+    fa_format computing = format == FA_FLOAT64 ? FA_FLOAT64 : FA_FLOAT32;
+    return (fa_call){2, shape, arrays, NULL, 1 << 1, computing, parameters, NULL};
+}
+
+static void run_kernel(int kernel, const fa_call *call) {
+    fa_step step = {(int16_t)kernel, {0, 1, 2}, FA_NONE, FA_NONE, FA_MAX_ARITY, FA_NONE, 0};
+    for (int k = fa_elementwise_info[kernel].arity; k < FA_MAX_ARITY; k++)
+        step.sources[k] = FA_NONE;
+    fa_program program = {.input_count = FA_MAX_ARITY,
+                          .register_count = 1,
+                          .step_count = 1,
+                          .output_count = 1,
+                          .steps = &step,
+                          .results = {FA_MAX_ARITY}};
+    failed |= fa_check_program(&program) || !fa_run_program(&program, call);
 }
 
 static void compare_elementwise(int kernel) {
     static const double parameters[][FA_MAX_PARAMETERS] = {{1, 6, 3}, {0, 1.5, 0}, {-0.75, 2, 1}};
     intptr_t size = (intptr_t)fa_size_of(format), shape[] = {1, COUNT - 5}, strides[] = {0, size};
-    fa_program program = {fa_elementwise_info[kernel].arity, 1, {{kernel, {0, 1, 2}}}};
-    fa_array arrays[FA_MAX_OPERANDS];
+    fa_array arrays[FA_MAX_ARITY + 1];
     for (int set = 0; set < 3; set++) {
         for (int rank = 0; rank < 2; rank++) {
-            arrange(arrays, rank, shape, strides);
-            fa_map(&program, parameters[set], arrays, &arrays[FA_MAX_INPUTS], false);
+            fa_call call = arrange(arrays, rank, shape, strides, parameters[set]);
+            run_kernel(kernel, &call);
         }
         compare(fa_elementwise_info[kernel].name);
     }
 }
 
 static void compare_rows(intptr_t length, bool columns) {
-    intptr_t size = (intptr_t)fa_size_of(format), rows = COUNT / length;
-    intptr_t shape[] = {rows, length}, reduced[] = {rows, 1};
+    intptr_t size = (intptr_t)fa_size_of(format), rows = COUNT / length, shape[] = {rows, length};
     intptr_t strides[] = {columns ? size : length * size, columns ? rows * size : size};
     intptr_t mask_strides[] = {strides[0] / size, strides[1] / size};
-    fa_array arrays[FA_MAX_OPERANDS], *out = &arrays[FA_MAX_INPUTS];
+    fa_array arrays[FA_MAX_ARITY + 1], *out = &arrays[FA_MAX_ARITY];
     for (int op = 0; fa_row_info[op].name; op++) {
         bool reduces = !strcmp(fa_row_info[op].name, "logsumexp");
         for (int variant = 0; variant < (reduces ? 1 : 3); variant++) {
             for (int rank = 0; rank < 2; rank++) {
-                arrange(arrays, rank, shape, strides);
+                double scale = variant ? 0.3 : 1;
+                fa_call call = arrange(arrays, rank, shape, strides, &scale);
                 if (variant == 0) arrays[1].data = NULL;
-                if (variant == 1)
-                    arrays[1] = (fa_array){(char *)keep, FA_BOOL, 2, shape, mask_strides};
-                if (reduces) out->shape = reduced;
-                fa_rows(op, variant ? 0.3 : 1, arrays, out);
+                if (variant == 1) arrays[1] = matrix(keep, FA_KEEP, mask_strides);
+                out->reduced = reduces;
+                failed |= !fa_run_rows(op, &call);
             }
             compare(fa_row_info[op].name);
         }
     }
+    intptr_t summing[] = {columns ? 0 : size, columns ? size : 0};
     for (int rank = 0; rank < 2; rank++) {
-        arrange(arrays, rank, shape, strides);
-        *out = (fa_array){results[rank], format, 1, &shape[columns], &size};
-        fa_sum(&(fa_program){1, 1, {{0, {0}}}}, (double[FA_MAX_PARAMETERS]){0}, arrays, out,
-               !columns);
+        fa_call call = arrange(arrays, rank, shape, strides, (double[FA_MAX_PARAMETERS]){0});
+        out->strides = summing, out->reduced = true;
+        run_kernel(FA_KERNEL_identity, &call);
     }
     compare("sums");
 }

@@ -9,7 +9,7 @@ cd "$scratch"
 x86_64-linux-gnu-gcc -O2 $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
     -Wl,--section-start=.boot=0x7c00,-Ttext=0x100000,--entry=main,--build-id=none -o program \
     "$here/boot.S" "$here/compare.c" \
-    $(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name rounding.o)
+    $(find "$objects" -path '*/csrc/*.o' ! -name pool.o)
 x86_64-linux-gnu-objcopy -O binary --only-section=.boot program boot_sector
 x86_64-linux-gnu-objcopy -O binary --remove-section=.boot program rest
 cat boot_sector rest >disk

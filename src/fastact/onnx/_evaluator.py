@@ -9,10 +9,10 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from .._dialects import ONNX
-from .._dtypes import is_float
-from .._operands import Array, axis_index
+from .._calls.shapes import axis_index
 from .._registry import get
+from .._registry.onnx import ONNX
+from ._graph import FLOAT_NAMES, Array
 
 # The dialect's names for the inputs after the first.
 LATER_INPUTS = {
@@ -32,7 +32,7 @@ class Kernel(OpRun):
         # OpRun fills in the newest opset's defaults, which need not be this model's.
         stated = {a.name: attributes[a.name] for a in self.onnx_node.attribute}
         x, *later = inputs
-        if is_float(x.dtype) and not any(self.output[1:]):
+        if x.dtype.name in FLOAT_NAMES and not any(self.output[1:]):
             with contextlib.suppress(ValueError):  # parameters that fastact does not offer
                 named = zip(LATER_INPUTS.get(self.op_type, ()), later, strict=False)
                 return (np.asarray(self.with_fastact(x, stated | dict(named))),)

@@ -14,10 +14,11 @@ from numpy.typing import DTypeLike
 from onnx import helper
 
 from .. import __version__
-from .._dtypes import FLOAT32, FLOAT_NAMES, DType, is_float, named
-from .._operands import Shape
+from .._calls.shapes import Shape
+from .._core import float_dtype
+from .._functions import FUNCTIONS
 from .._registry import Activation, get
-from ._graph import Graph, NotInOpset
+from ._graph import FLOAT32, DType, Graph, NotInOpset
 from ._recipes import RECIPES
 
 Dimensions: TypeAlias = Sequence[int | str | None]
@@ -46,11 +47,12 @@ def min_opset(act: str | Activation, dtype: DTypeLike = "float32") -> int:
     (7, 9)
     """
     # A row op's minimum depends on neither its arrays nor its shape.
-    stand_in = get("relu") if isinstance(act, str) and act == "prelu" else as_activation(act)
-    stand_in = stand_in if stand_in._step else get("relu")
+    function = FUNCTIONS.get(act) if isinstance(act, str) else None
+    unary = function._op.is_unary if function else as_activation(act)._unary
+    stand_in = as_activation(act if unary else "relu")
     for opset in range(OLDEST, NEWEST):
         with contextlib.suppress(NotInOpset):
-            build(stand_in, "x", "y", (), float_dtype(dtype), opset)
+            build(stand_in, "x", "y", (), exported(dtype), opset)
             return opset
     return NEWEST
 
@@ -94,13 +96,13 @@ def to_nodes(
     activation, oldest = as_activation(act), min_opset(act, dtype)
     if not oldest <= operator.index(opset) <= NEWEST:
         raise ValueError(
-            f"{activation._name} in {float_dtype(dtype)} needs an opset from {oldest} up to "
+            f"{activation._name} in {exported(dtype)} needs an opset from {oldest} up to "
             f"{NEWEST}, the newest that this onnx package knows, not {opset}"
         )
     lengths = tuple(
         UNKNOWN if n is None or isinstance(n, str) else operator.index(n) for n in shape
     )
-    return build(activation, input, output, lengths, float_dtype(dtype), int(opset))
+    return build(activation, input, output, lengths, exported(dtype), int(opset))
 
 
 def to_model(
@@ -136,7 +138,7 @@ def to_model(
     """
     opset = min_opset(act, dtype) if opset is None else opset
     nodes = to_nodes(act, "x", "y", shape=shape, dtype=dtype, opset=opset)
-    element = helper.np_dtype_to_tensor_dtype(float_dtype(dtype))
+    element = helper.np_dtype_to_tensor_dtype(exported(dtype))
     x = helper.make_tensor_value_info(
         "x", element, [n if n is None or isinstance(n, str) else int(n) for n in shape]
     )
@@ -157,19 +159,22 @@ def as_activation(act: str | Activation) -> Activation:
     return act if isinstance(act, Activation) else get(act)
 
 
-def float_dtype(dtype: DTypeLike) -> DType:
-    found = named(dtype) if isinstance(dtype, str) else np.dtype(dtype)
-    if not is_float(found):
-        raise TypeError(f"cannot export dtype {found}; use {', '.join(FLOAT_NAMES)}")
-    return np.dtype(found.type)
+def exported(dtype: DTypeLike) -> DType:
+    return float_dtype("onnx", dtype if isinstance(dtype, str) else np.dtype(dtype).type)
 
 
 def build(
     act: Activation, input: str, output: str, shape: Shape, dtype: DType, opset: int
 ) -> list[onnx.NodeProto]:
-    parameters = act._parameters_for(dtype)
-    if step := act._step:
-        parameters = dict(zip(parameters, step.rules.checked(step.values, dtype), strict=True))
+    parameters = act._parameters
+    if function := FUNCTIONS.get(act._name):
+        op, given = function._op, function._op.fixed | parameters
+        values = function._rules.checked(tuple(given[key] for key in op.parameters), dtype)
+        parameters = parameters | {
+            key: value
+            for key, value in zip(op.parameters, values, strict=True)
+            if key in parameters
+        }
     recipe = RECIPES[act._name]
 
     g = Graph(output, shape, dtype, opset)

@@ -1,16 +1,19 @@
 """A graph under construction, which holds every node to its opset's schema."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import defs, helper, numpy_helper
 
-from .._dtypes import FLOAT64, DType
-from .._operands import Shape
+from .._calls.shapes import Shape
 
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+FLOAT_NAMES = ("float16", "bfloat16", "float32", "float64")
 TYPE_NAMES = {"float32": "float", "float64": "double"}
 
 

@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._dialects import camel_case
-from .._dtypes import FLOAT64
-from .._operands import Array, check_broadcasts_to
-from .._pairs import half_length, slopes_shape
-from .._row_call import row_axes
-from ._graph import Graph, NotInOpset
+from .._calls.shapes import check_fits, half_length, row_axes, slopes_shape
+from .._registry.onnx import camel_case
+from ._graph import FLOAT64, Array, Graph, NotInOpset
 
 
 def clip(g: Graph, x: str, min: float, max: float) -> str:
@@ -50,7 +47,7 @@ def leaky_relu(g: Graph, x: str, negative_slope: float) -> str:
 
 
 def prelu(g: Graph, x: str, weight: Array, axis: int | None) -> str:
-    slopes = weight.reshape(slopes_shape("prelu", weight.shape, g.shape, axis))
+    slopes = weight.reshape(slopes_shape("prelu", "weight", weight.shape, g.shape, axis))
     return g("PRelu", x, g.constant(slopes))
 
 
@@ -145,7 +142,7 @@ def softmax(
     axes, x = row_axes("softmax", axis, g.shape), g.times(x, scale)
     if mask is None:
         return plain_softmax(g, x, axes, log)
-    check_broadcasts_to("softmax", "mask", mask.shape, "x", g.shape)
+    check_fits("softmax", "mask", mask.shape, "x", g.shape)
     bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
     bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
     # A row with nothing left would give NaN, so it is left unmasked and blanked afterwards.
@@ -180,7 +177,7 @@ def norm(
 ) -> str:
     axes = row_axes(op_type, -1, g.shape)
     for name, array in (("weight", weight), ("bias", bias)):
-        check_broadcasts_to(op_type, name, getattr(array, "shape", ()), "x", g.shape)
+        check_fits(op_type, name, getattr(array, "shape", ()), "x", g.shape)
     # The operators compute in float32, and runtimes want one weight for each element of a row.
     row = g.shape[-1:]
     per_element = all(array is None or array.shape == row for array in (weight, bias))

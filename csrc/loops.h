@@ -1,0 +1,91 @@
+/* The loop around an elementwise formula. */
+#pragma once
+#include "kernels.h"
+#include "simd/formats.h"
+
+/* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
+typedef struct {
+    fa_stream own, extra; /* the extra is a source's addend, or the target's factor */
+    bool has_extra, plain;
+} cursor;
+
+INLINE cursor cursor_for(const fa_stream *slots, int own, int extra) {
+    const fa_stream *s = &slots[own];
+    bool has_extra = extra != FA_NONE;
+    return (cursor){*s, has_extra ? slots[extra] : (fa_stream){0}, has_extra,
+                    s->format == REAL_FORMAT && !s->uncached && !has_extra};
+}
+
+INLINE cursor source_cursor(const fa_stream *slots, const fa_step *step, int k, int arity) {
+    if (k >= arity) return (cursor){.plain = true};
+    return cursor_for(slots, step->sources[k],
+                      k == arity - 1 && arity < 3 ? step->addend : FA_NONE);
+}
+
+INLINE void *advance(fa_stream *s) {
+    char *here = s->data;
+    s->data += (size_t)s->step * LANES;
+    return here;
+}
+
+/* The tests stay in the loop. They are always predicted and leave the vector units alone, so one
+ * loop serves every format with its conversions inlined. */
+INLINE vec read_next(cursor *from) {
+    if (USUALLY(from->plain)) return load(advance(&from->own));
+    vec x = load_as(from->own.format, advance(&from->own));
+    return from->has_extra ? add(x, load_as(from->extra.format, advance(&from->extra))) : x;
+}
+
+INLINE void write_next(cursor *to, vec y) {
+    if (USUALLY(to->plain)) {
+        store(advance(&to->own), y);
+        return;
+    }
+    if (to->has_extra) y = mul(y, load_as(to->extra.format, advance(&to->extra)));
+    if (to->own.uncached)
+        store_uncached(advance(&to->own), y);
+    else
+        store_as(to->own.format, advance(&to->own), y);
+}
+
+INLINE bool only_converts(const cursor *c, fa_format format) {
+    return FA_BITS == 32 && c->own.format == format && !c->plain && !c->has_extra &&
+           !c->own.uncached;
+}
+
+INLINE bool only_adds(const cursor *c) {
+    return c->own.format == REAL_FORMAT && !c->plain && c->has_extra &&
+           c->extra.format == REAL_FORMAT;
+}
+
+#define ARGUMENTS_1 read_next(&first)
+#define ARGUMENTS_2 ARGUMENTS_1, read_next(&second)
+#define ARGUMENTS_3 ARGUMENTS_2, read_next(&third)
+
+#define LOOP(name, arity)                                                                          \
+    for (; count; count -= LANES) write_next(&to, name##_formula(ARGUMENTS_##arity, p))
+
+/* A cheap formula takes less time than jumping between the tests above. So the same loop stands
+ * under each of its common cases, where the compiler knows the answers and drops the tests. */
+#define DEFINE_LOOP(name, arity, traits)                                                           \
+    static void name##_kernel(const fa_stream *slots, const fa_step *step,                         \
+                              const double *parameters, size_t count) {                            \
+        const double p[FA_MAX_PARAMETERS] = {parameters[0], parameters[1], parameters[2]};         \
+        const bool cheap = (traits) & CHEAP, cheap_unary = cheap && arity == 1;                    \
+        cursor first = source_cursor(slots, step, 0, arity);                                       \
+        cursor second = source_cursor(slots, step, 1, arity);                                      \
+        cursor third = source_cursor(slots, step, 2, arity);                                       \
+        cursor to = cursor_for(slots, step->target, arity == 1 ? step->factor : FA_NONE);          \
+        if (cheap && first.plain && second.plain && third.plain && to.plain)                       \
+            LOOP(name, arity);                                                                     \
+        else if (cheap_unary && only_converts(&first, FA_FLOAT16) &&                               \
+                 only_converts(&to, FA_FLOAT16))                                                   \
+            LOOP(name, arity);                                                                     \
+        else if (cheap_unary && only_converts(&first, FA_BFLOAT16) &&                              \
+                 only_converts(&to, FA_BFLOAT16))                                                  \
+            LOOP(name, arity);                                                                     \
+        else if (cheap_unary && only_adds(&first) && to.plain)                                     \
+            LOOP(name, arity);                                                                     \
+        else                                                                                       \
+            LOOP(name, arity);                                                                     \
+    }

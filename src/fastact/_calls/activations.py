@@ -1,0 +1,37 @@
+"""What the `activation` of a fused op may be."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from .._core import Function, described
+
+# An elementwise op on one array, with values for its parameters.
+Unary: TypeAlias = tuple[Function, tuple[Any, ...]]
+
+# By name and by function. fastact._functions fills it.
+UNARIES: dict[str | Function, Unary] = {}
+
+
+def unary_of(op: str, activation: Any) -> Unary:
+    if isinstance(activation, str | Function) and activation in UNARIES:
+        return UNARIES[activation]
+    if isinstance(activation, str):
+        names = [name for name in UNARIES if isinstance(name, str)]
+        raise unknown(f"one-array activation for {op}", activation, names)
+    unary: Unary | None = getattr(activation, "_unary", None)  # an Activation's
+    if not isinstance(unary, tuple):
+        raise TypeError(
+            f"{op}: activation must be a one-array elementwise op of fastact, as a name, "
+            f"a function or an Activation, not {described(activation)}"
+        )
+    return unary
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
+    """The error for a name that is none of `known`."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded)
+    hint = f" Did you mean {' or '.join(repr(by_folded[n]) for n in nearest)}?" if nearest else ""
+    choices = ", ".join(sorted(by_folded.values())) or "none"
+    return ValueError(f"unknown {kind} {name!r}.{hint} The choices are: {choices}")

@@ -1,0 +1,68 @@
+"""Unwrap, run, rewrap. Each adapter takes its library's containers off a call, and runs it again.
+
+No library is imported here: an object of one can only exist once the user has loaded it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import Role, as_array, common_dtype
+from ..call import Call
+from . import lazy, masked, pandas, tensors, xarray
+from .kinds import Kind, kind_of
+from .labels import run_labelled
+
+
+def run_subclasses(call: Call) -> tuple[Any, ...]:
+    """An elementwise result takes the class of its data, as that of a ufunc would."""
+    results = call.converted(np.asarray, Kind.SUBCLASS.has).run()
+    if call.op.on_rows or call.op.gives_ndarrays:
+        return results
+    for operand in filter(Kind.SUBCLASS.has, call.operands):
+        # A class that handles ufuncs itself, such as one with units, may not be copied blindly.
+        if type(operand).__array_ufunc__ is np.ndarray.__array_ufunc__:
+            return tuple(operand.__array_wrap__(np.asarray(result)) for result in results)
+    return results
+
+
+def run_others(call: Call) -> tuple[Any, ...]:
+    return call.converted(as_array, Kind.OTHER.has).run()
+
+
+# Where containers may hold one another, the outer comes first.
+ADAPTERS: dict[Kind, Callable[[Call], tuple[Any, ...]]] = {
+    Kind.OTHER: run_others,
+    Kind.TENSOR: tensors.run_tensors,
+    Kind.DASK_FRAME: lazy.run_frames,
+    Kind.DATASET: xarray.run_datasets,
+    Kind.XARRAY: run_labelled,
+    Kind.PANDAS: run_labelled,
+    Kind.PANDAS_COLUMN: pandas.run_columns,
+    Kind.SUBCLASS: run_subclasses,
+    Kind.DASK: lazy.run_arrays,
+    Kind.MASKED: masked.run_masked,
+}
+OUTS: set[Kind | None] = {*Kind} - {Kind.OTHER, Kind.DASK_FRAME, Kind.DATASET, Kind.PANDAS_COLUMN}
+
+
+def unwrap(call: Call) -> tuple[Any, ...]:
+    for out in call.outs:
+        if out is not None and type(out) is not np.ndarray and kind_of(out) not in OUTS:
+            raise TypeError(f"{call.op.name}: out must be an array, not {type(out).__name__}")
+    kinds = set(map(kind_of, call.arrays))
+    return next(adapter for kind, adapter in ADAPTERS.items() if kind in kinds)(call)
+
+
+def array_in(op: str, value: Any, role: Role) -> NDArray[Any]:
+    """An operand's bare values in a native dtype, for an Activation to keep."""
+    if Kind.MASKED.has(value):
+        raise masked.refusal(op)
+    if Kind.TENSOR.has(value):
+        value = tensors.view_of(op, value)
+    elif Kind.PANDAS.has(value) or Kind.PANDAS_COLUMN.has(value):
+        value = pandas.values_of(op, value, role)
+    array = as_array(value)
+    return array.astype(common_dtype(op, [array.dtype], role), copy=False)

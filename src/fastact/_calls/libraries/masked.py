@@ -1,0 +1,46 @@
+"""NumPy's masked arrays. A result is masked wherever an operand is."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..call import Call
+from .kinds import Kind
+
+
+def refusal(op: str) -> TypeError:
+    return TypeError(
+        f"{op}: masked arrays are not supported; pass the data, and where softmax should "
+        "leave entries out, mask=~np.ma.getmaskarray(x)"
+    )
+
+
+def joint_mask(call: Call) -> NDArray[np.bool_]:
+    geometry = call.geometry()
+    mask = np.zeros(geometry.targets[0], bool)
+    for operand, shape in zip(call.operands, geometry.entering, strict=True):
+        if Kind.MASKED.has(operand) and operand.mask is not np.ma.nomask:
+            own = operand.mask.reshape(shape)
+            mask |= own.any(geometry.axes, keepdims=True) if geometry.axes else own
+    return mask.reshape(geometry.results[0])
+
+
+def run_masked(call: Call) -> tuple[Any, ...]:
+    if call.op.on_rows or call.op.gives_ndarrays:
+        raise refusal(call.op.name)
+    plain = call.converted(np.asarray, Kind.MASKED.has)
+    mask = joint_mask(call)
+    results = plain.run()
+    for out in filter(Kind.MASKED.has, call.outs):
+        out.mask = np.where(plain.where, mask, np.ma.getmaskarray(out))
+    first = next(filter(Kind.MASKED.has, call.operands), None)
+    return results if first is None else tuple(wrapped(r, mask, first) for r in results)
+
+
+def wrapped(result: Any, mask: NDArray[np.bool_], like: Any) -> Any:
+    if not mask.ndim and mask:
+        return np.ma.masked
+    array = like.__array_wrap__(np.asarray(result))  # which brings the fill value and the class
+    array.unshare_mask().mask = np.broadcast_to(mask, array.shape)
+    return array

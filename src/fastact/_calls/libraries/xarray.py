@@ -1,0 +1,55 @@
+"""xarray: joining, and putting a result back. labels.py lays the dimensions out."""
+
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..call import Call
+from .kinds import Kind
+
+
+def joined(arrays: Sequence[Any]) -> list[Any]:
+    """As arithmetic does it. Whatever has no indexes is left alone."""
+    xarray = sys.modules["xarray"]
+    indexed = [k for k, a in enumerate(arrays) if isinstance(a, xarray.DataArray | xarray.Dataset)]
+    join = xarray.get_options()["arithmetic_join"]
+    aligned = xarray.align(*(arrays[k] for k in indexed), join=join, copy=False)
+    replaced = dict(zip(indexed, aligned, strict=True))
+    return [replaced.get(k, array) for k, array in enumerate(arrays)]
+
+
+def wrapped(call: Call, result: Any, sources: Sequence[Any]) -> Any:
+    """With the coordinates, name and attributes that arithmetic would keep, and no encoding."""
+    xarray, x, axes = sys.modules["xarray"], sources[0], call.geometry().axes
+    if call.op.reduces:
+        reduced = np.squeeze(result, axes) if call.keepdims else result
+        return x.reduce(lambda data, axis=None: reduced, axis=axes, keepdims=bool(call.keepdims))
+    if call.op.halves:
+        sources = [x.isel({x.dims[k]: slice(result.shape[k]) for k in axes})]
+    attributes = xarray.get_options()["keep_attrs"] and "drop_conflicts"
+    array = xarray.apply_ufunc(lambda *_: result, *sources, dask="allowed", keep_attrs=attributes)
+    if len({source.name for source in sources if hasattr(type(source), "name")}) > 1:
+        array.name = None
+    return array
+
+
+def run_datasets(call: Call) -> tuple[Any, ...]:
+    """Variable by variable, over those that all the datasets have."""
+    op = call.op
+    if op.on_rows or op.halves or op.gives_ndarrays or any(o is not None for o in call.outs):
+        raise TypeError(f"{op.name}: this call cannot take a Dataset; pass one of its variables")
+    call = call.with_arrays(joined(call.arrays))
+    first, *others = filter(Kind.DATASET.has, call.operands)
+    results = {
+        name: call.converted(operator.itemgetter(name), Kind.DATASET.has).run()
+        for name in first.data_vars
+        if all(name in other.data_vars for other in others)
+    }
+    empty = first.coords.to_dataset().assign_attrs(first.attrs)
+    return tuple(
+        empty.assign({name: arrays[k] for name, arrays in results.items()})
+        for k in range(op.output_count)
+    )

@@ -1,0 +1,172 @@
+"""Every rule about shapes and axes. A length may be NaN, which for Dask and ONNX means unknown."""
+
+import functools
+import itertools
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core import Role, as_axis, axis_number
+from .._op import Axis, Op
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+class Geometry(NamedTuple):
+    """How a call's arrays meet. In their entering shapes, they all broadcast together."""
+
+    entering: tuple[Shape | None, ...]  # by operand; None for one that is absent
+    targets: tuple[Shape, ...]  # the entering shapes of the outputs
+    results: tuple[Shape, ...]  # their shapes as the caller sees them
+    reduced: tuple[bool, ...]  # whether each is summed, or has one value for a row
+    axes: tuple[int, ...]  # those of a row, or the one that tells the two halves apart
+
+
+@functools.lru_cache(1024)
+def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> Geometry:
+    """`axis` comes from as_axis."""
+    if op.halves:
+        return halved(op, shapes, axis)
+    names, entering = list(op.operands), list(shapes)
+    if is_placed(op, axis):
+        rule = slopes_shape if op.axis is Axis.PLACES_SLOPES else laid_along
+        entering[1] = rule(op.name, names[1], shapes[1], shapes[0], axis)
+
+    data = {n: s for n, s in zip(names, entering, strict=True) if op.operands[n] == Role.DATA}
+    full = broadcast_shape(op.name, data)
+    for name, shape in zip(names, entering, strict=True):
+        if shape is not None and name not in data:
+            check_fits(op.name, name, shape, "x" if len(data) == 1 else "the result", full)
+
+    axes = row_axes(op.name, axis, full) if op.on_rows else ()
+    if op.reduces:
+        kept = tuple(1 if k in axes else n for k, n in enumerate(full))
+        result = kept if keepdims else tuple(n for k, n in enumerate(full) if k not in axes)
+        return Geometry(tuple(entering), (kept,), (result,), (True,), axes)
+    targets = tuple(entering[k] for k in op.gradients_of) or (full,) * op.output_count
+    results = tuple(shapes[k] for k in op.gradients_of) or targets
+    reduced = tuple(abs(math.prod(shape) - math.prod(full)) > 0 for shape in targets)
+    return Geometry(tuple(entering), targets, results, reduced, axes)
+
+
+def halved(op: Op, shapes: tuple[Shape, ...], axis: Any) -> Geometry:
+    """x's axis is split into one of length 2 and a half, and the rest enter with 1 and a half."""
+    x, *dys = shapes
+    index, half = half_length(op.name, x, axis)
+    result, both, one = ((*x[:index], *n, half, *x[index + 1 :]) for n in ((), (2,), (1,)))
+    entering = [both]
+    for dy in dys:
+        check_fits(op.name, "dy", dy, "the result", result)
+        padded = (1,) * (len(x) - len(dy)) + dy
+        entering.append((*padded[:index], 1, *padded[index:]))
+    target, result = (both, x) if op.gradients_of else (one, result)
+    return Geometry(tuple(entering), (target,), (result,), (False,), (index,))
+
+
+def half_length(op: str, shape: Shape, axis: Any) -> tuple[int, int]:
+    """The axis that is halved, counted from the front, and the length of a half."""
+    index = axis_index(op, axis, shape)
+    if shape[index] % 2 == 1:
+        raise ValueError(f"{op}: x of shape {shape} has an odd length at axis {axis}")
+    return index, shape[index] // 2
+
+
+def is_placed(op: Op, axis: Any) -> bool:
+    """Whether the second operand lies where the op's rule puts it, instead of at the right."""
+    return op.axis is Axis.PLACES_SLOPES or (op.axis is Axis.PLACES_Y and axis is not None)
+
+
+def first_axis(op: Op, shape: Shape, x_shape: Shape, axis: Any) -> int:
+    """The axis of x, counted from the end, on which a placed operand's first dimension lies."""
+    if op.axis is Axis.PLACES_SLOPES and len(shape) != 1:
+        return -len(shape)
+    axis = default_slope_axis(x_shape) if axis is None else axis
+    return axis_index(op.name, axis, x_shape or (1,)) - len(x_shape)
+
+
+def laid_along(op: str, name: str, shape: Shape, x_shape: Shape, axis: Any) -> Shape:
+    """Paddle's rule: the shape with its first dimension moved onto that axis of x."""
+    extents = list(shape)
+    while extents and extents[-1] == 1:
+        extents.pop()
+    try:
+        start = axis_index(op, axis, x_shape or (1,))
+    except np.exceptions.AxisError:
+        raise mismatch(op, name, shape, "x", x_shape, axis) from None
+    if axis < 0 and len(shape) != 1:
+        raise ValueError(
+            f"{op}: axis {axis} is negative, which needs a 1-D {name}, "
+            f"not shape {shape} against x of shape {x_shape}"
+        )
+    under = x_shape[start : start + len(extents)]
+    if len(under) < len(extents) or not all(map(stretches, extents, under)):
+        raise mismatch(op, name, shape, "x", x_shape, axis)
+    return (*extents, *[1] * (len(x_shape) - start - len(extents)))
+
+
+def default_slope_axis(x_shape: Shape) -> int:
+    return int(len(x_shape) > 1)
+
+
+def slopes_shape(op: str, name: str, shape: Shape, x_shape: Shape, axis: Any) -> Shape:
+    """The shape in which prelu's weight broadcasts to x."""
+    if len(shape) == 1 and (shape != (1,) or axis is not None):
+        axis = default_slope_axis(x_shape) if axis is None else axis
+        return laid_along(op, name, shape, x_shape, axis)
+    if axis is not None:
+        axis_index(op, axis, x_shape)
+    if math.prod(shape) == 1:
+        return ()
+    check_fits(op, name, shape, "x", x_shape)
+    return shape
+
+
+def row_axes(op: str, axis: Any, shape: Shape) -> tuple[int, ...]:
+    axis = as_axis(op, axis)
+    if axis is None or (not shape and axis in (0, -1)):
+        return tuple(range(len(shape)))
+    axes = sorted(axis_index(op, one, shape) for one in (axis if type(axis) is tuple else [axis]))
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"{op}: axis {axis} repeats an axis of shape {shape}")
+    return tuple(axes)
+
+
+def axis_index(op: str, axis: Any, shape: Shape) -> int:
+    index = axis_number(op, axis)
+    if not -len(shape) <= index < len(shape):
+        raise np.exceptions.AxisError(f"{op}: axis {axis} is out of bounds for shape {shape}")
+    return index % len(shape)
+
+
+def stretches(length: int, target: int) -> bool:
+    """Whether one length broadcasts to the other."""
+    return length == 1 or not abs(length - target) > 0
+
+
+def check_fits(op: str, name: str, shape: Shape, target_name: str, target: Shape) -> None:
+    """Whether a shape broadcasts to the target without enlarging it."""
+    for back in range(1, len(shape) + 1):
+        if back > len(target) or not stretches(shape[-back], target[-back]):
+            axis = len(target) - back if back <= len(target) else -back
+            raise mismatch(op, name, shape, target_name, target, axis)
+
+
+def broadcast_shape(op: str, shapes: dict[str, Shape]) -> Shape:
+    """np.broadcast_shapes stops at 32 dimensions, knows no unknown lengths, and names nobody."""
+    (name, full), *others = shapes.items()
+    for count, (other_name, other) in enumerate(others):
+        pairs = list(itertools.zip_longest(full[::-1], other[::-1], fillvalue=1))[::-1]
+        for axis, (length, other_length) in reversed(list(enumerate(pairs))):
+            if not (stretches(length, other_length) or other_length == 1):
+                raise mismatch(op, other_name, other, "the others" if count else name, full, axis)
+        full = tuple(other_length if length == 1 else length for length, other_length in pairs)
+    return full
+
+
+def mismatch(
+    op: str, name: str, shape: Shape, other_name: str, other: Shape, axis: int
+) -> ValueError:
+    return ValueError(
+        f"{op}: {name} of shape {shape} does not fit {other_name} of shape {other} at axis {axis}"
+    )

@@ -1,0 +1,53 @@
+# cython: language_level=3, freethreading_compatible=True, auto_pickle=False
+# cython: boundscheck=False, wraparound=False, always_allow_keywords=False
+"""The bridge to the C kernels: what every call does, from its arguments to its results."""
+cimport cython
+cimport native as c
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport INFINITY, isfinite
+from libc.stdint cimport intptr_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+import numbers
+import operator
+import sys
+import types
+
+import numpy as np
+
+cnp.import_array()
+
+include "dtypes.pxi"
+include "parameters.pxi"
+include "program.pxi"
+include "function.pxi"
+include "run.pxi"
+include "layouts.pxi"
+include "blocks.pxi"
+
+MAX_THREADS = c.FA_MAX_THREADS
+c.fa_use_backend(0)
+
+
+def backend_names():
+    names = []
+    while c.fa_backend_name(len(names)):
+        names.append(c.fa_backend_name(len(names)).decode())
+    return names
+
+
+def use_backend(str name):
+    c.fa_use_backend(backend_names().index(name))
+
+
+def get_num_threads():
+    return c.fastact_get_num_threads()
+
+
+def set_num_threads(int count):
+    c.fastact_set_num_threads(count)

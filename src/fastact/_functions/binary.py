@@ -1,0 +1,112 @@
+"""A binary op and an activation, in one pass over memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._fusion.graph import ALIAS, Graph, Value
+from .._op import Formula
+from .arguments import ActivationLike, Data, OneAxis
+from .publish import fused
+
+
+def activated(kernel: str) -> Formula:
+    def formula(g: Graph, activation: Callable[[Value], Value] | None, x: Value, y: Value) -> Value:
+        z = g.apply(kernel, x, y)
+        return activation(z) if activation else g.apply(ALIAS, z, x, y)
+
+    return formula
+
+
+@fused(activated("add"))
+def add(x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None) -> Any:
+    """activation(x + y).
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.add([[1.0, -3.0]], [0.5, 1.0], "relu")
+    array([[1.5, 0. ]])
+    """
+
+
+@fused(activated("subtract"))
+def subtract(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(x - y).
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.subtract([1.0, 3.0], 2, "abs")
+    array([1., 1.])
+    """
+
+
+@fused(activated("multiply"))
+def multiply(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(x * y).
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.multiply([[1.0, 2.0], [3.0, 4.0]], [10, 100], axis=0)
+    array([[ 10.,  20.],
+           [300., 400.]])
+    """
+
+
+@fused(activated("divide"))
+def divide(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(x / y).
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.divide([1, 30], 4, fastact.relu6)
+    array([0.25, 6.  ])
+    """
+
+
+@fused(activated("maximum"))
+def maximum(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(max(x, y)), where NaN wins and -0 is below +0.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.maximum([1.0, 3.0], 2)
+    array([2., 3.])
+    """
+
+
+@fused(activated("minimum"))
+def minimum(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(min(x, y)), where NaN wins and -0 is below +0.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.minimum([1.0, 3.0], 2)
+    array([1., 2.])
+    """

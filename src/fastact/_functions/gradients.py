@@ -1,0 +1,79 @@
+"""Each gradient is an Op too, derived from that of its function."""
+
+import functools
+from dataclasses import replace
+from inspect import Parameter, Signature
+
+from .. import _calls
+from .._core import Function, Role
+from .._op import Op
+from .docs import KEYWORDS
+from .publish import CALL_DEFAULTS, FUNCTIONS, as_public_function, keyword
+
+
+def has_gradient(op: Op) -> bool:
+    return bool(op.formula or op.gradient_kernel)
+
+
+def gradient_op(op: Op, name: str, of_all: bool) -> Op:
+    """dy times the derivative for every operand that has one, or else for x alone."""
+    places = tuple(range(len(op.operands))) if of_all and op.formula else (0,)
+    own = [p for p in op.signature.parameters.values() if p.name not in CALL_DEFAULTS]
+    return replace(
+        op,
+        name=name,
+        signature=Signature(
+            [Parameter("dy", own[0].kind), *own, *([keyword("out")] if len(places) == 1 else [])]
+        ),
+        operands=op.operands | {"dy": Role.DY},
+        kernel=op.gradient_kernel or op.kernel,
+        gradients_of=places,
+        output_count=len(places),
+        returns_tuple=len(places) > 1,
+    )
+
+
+@functools.cache
+def backward_function(name: str, from_output: bool) -> Function:
+    """What Activation.backward calls. With `from_output`, its x is the op's result."""
+    op = gradient_op(FUNCTIONS[name]._op, f"{name}.backward", of_all=False)
+    if from_output:
+        formula = op.formula and (lambda g, kernel, y, dy: kernel(dy, y))
+        op = replace(op, kernel=op.from_output_kernel, formula=formula, gradients_of=())
+    return Function(op, _calls, (backward_function, (name, from_output)))
+
+
+def public_gradient(forward: Op) -> Function:
+    op, name = gradient_op(forward, f"grad.{forward.name}", of_all=True), forward.name
+    own = [key for key in forward.signature.parameters if key not in CALL_DEFAULTS]
+    if op.returns_tuple:
+        out, example = "", "[[-1.0, 2.0], [3.0, -4.0]], [0.5, 0.25]"
+        returns = (
+            "tuple of ndarray\n    A gradient for each array, summed to its shape, in its dtype."
+        )
+    else:
+        out, example = KEYWORDS["out"] + "\n", "[0.25, 0.75]"
+        returns = "ndarray\n    The gradient, with the shape and dtype of `x`."
+    docstring = f"""dy times the derivative of `fastact.{name}`.
+
+Parameters
+----------
+dy : array_like
+    The gradient of the op's result, to whose shape it broadcasts.
+{", ".join(own)}
+    As for `fastact.{name}`.
+{out}
+Returns
+-------
+{returns}
+
+Examples
+--------
+>>> gradient = fastact.grad.{name}(2.0, {example})
+"""
+    return as_public_function(op, "fastact.grad", docstring)
+
+
+def public_gradients() -> dict[str, Function]:
+    ops = [function._op for function in FUNCTIONS.values()]
+    return {op.name: public_gradient(op) for op in ops if has_gradient(op)}

@@ -1,0 +1,82 @@
+"""The Op record: all that fastact knows about an op.
+
+The call path, `grad`, the registry and the export read it, and none of them tests an op's name.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from inspect import Signature
+from typing import Any, TypeAlias
+
+from ._core import Role, Rule
+
+# Takes a Graph, a function that applies the op's kernel (or the caller's activation; None if
+# there is neither), and a value for each input. Returns the result's value, or a tuple of them.
+Formula: TypeAlias = Callable[..., Any]
+
+
+class Axis(enum.Enum):
+    """What an op's `axis` says. _calls/shapes.py has the rules."""
+
+    PLACES_Y = enum.auto()  # where the second operand lies; with None, it broadcasts
+    PLACES_SLOPES = enum.auto()  # likewise, but a 1-D operand has a default place
+    HALVES = enum.auto()  # which axis of x holds two operands, one after the other
+    ROWS = enum.auto()  # which axes make up a row
+    REDUCED_ROWS = enum.auto()  # likewise, with one result for each row
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    name: str  # as the user calls it, such as "grad.relu"
+    signature: Signature
+    operands: dict[str, Role]  # the array arguments, in the order of the formula; x is first
+    parameters: dict[str, Rule] = field(default_factory=dict)  # in the order of the kernel
+    fixed: dict[str, Any] = field(default_factory=dict)  # arguments that the signature leaves out
+
+    kernel: str | None = None  # the one that takes the parameters
+    formula: Formula | None = None  # None for a row op, whose kernel does it all
+    axis: Axis = Axis.PLACES_Y
+    of_nothing: float = 0.0  # the result of an empty row, or an empty sum
+
+    # The outputs: the formula's results, or else their gradients for these operands.
+    output_count: int = 1
+    returns_tuple: bool = False
+    gradients_of: tuple[int, ...] = ()
+
+    gradient_kernel: str | None = None  # of a row op; a formula's gradient is derived
+    from_output_kernel: str | None = None  # the gradient, knowing only the result
+
+    @property
+    def on_rows(self) -> bool:
+        return self.axis in (Axis.ROWS, Axis.REDUCED_ROWS)
+
+    @property
+    def reduces(self) -> bool:
+        return self.axis is Axis.REDUCED_ROWS
+
+    @property
+    def halves(self) -> bool:
+        return self.axis is Axis.HALVES
+
+    @property
+    def keeps_shapes(self) -> bool:
+        """Whether the operands meet in their own shapes when `axis` is None."""
+        return self.axis is Axis.PLACES_Y
+
+    @property
+    def is_unary(self) -> bool:
+        """Elementwise on one array, and so fit to be an activation."""
+        return self.keeps_shapes and len(self.operands) == 1 and not self.returns_tuple
+
+    @property
+    def gives_ndarrays(self) -> bool:
+        """Gradients of several operands, or of two halves, are never put in a container."""
+        return len(self.gradients_of) > 1 or (bool(self.gradients_of) and self.halves)
+
+    @property
+    def defaults(self) -> tuple[Any, ...]:
+        declared = self.signature.parameters
+        return tuple(declared[name].default for name in self.parameters)

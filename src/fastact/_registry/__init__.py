@@ -1,0 +1,86 @@
+"""Ops by name, in fastact's own words or another framework's."""
+
+from typing import Any
+
+from .._calls.activations import unknown
+from .._functions.docs import public
+from .activation import Activation, activation_of
+from .meanings import FURTHER, OWN, REQUIRED, Meaning
+from .mnn import MNN
+from .onnx import ONNX
+from .paddle import PADDLE
+from .torch import TORCH
+
+__all__ = ["DIALECTS", "Activation", "get", "names"]
+
+DIALECTS = {"paddle": PADDLE, "mnn": MNN, "onnx": ONNX, "torch": TORCH}
+
+
+@public
+def names(dialect: str | None = None) -> list[str]:
+    """The names that `get` knows, sorted.
+
+    Parameters
+    ----------
+    dialect : {"paddle", "mnn", "onnx", "torch"}, optional
+        A framework whose names to list instead of fastact's own.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> fastact.names(dialect="onnx")[:3]
+    ['Abs', 'Acos', 'Asin']
+    """
+    return sorted(table_of(dialect))
+
+
+@public
+def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activation:
+    """Look an op up by name, and fix its parameters.
+
+    Parameters
+    ----------
+    name : str
+        Any of `names`: an elementwise op, a row op, "glu" or "size". "gelu_tanh" is gelu's
+        tanh form.
+    dialect : {"paddle", "mnn", "onnx", "torch"}, optional
+        A framework whose names, parameters and defaults to use instead of fastact's own.
+    **parameters
+        The op's arguments after `x`. Arrays, such as prelu's weight, are copied.
+
+    Returns
+    -------
+    Activation
+
+    Examples
+    --------
+    >>> fastact.get("HardSigmoid", dialect="onnx")
+    fastact.get('hard_sigmoid', slope=0.2, offset=0.5)
+    """
+    table = OWN | FURTHER if dialect is None else table_of(dialect)
+    if not isinstance(name, str) or name not in table:
+        raise unknown(f"{dialect} op" if dialect else "op", name, table)
+    op, given = table[name].translate(**completed(name, table[name], parameters))
+    return activation_of(op, completed(op, OWN[op], given))
+
+
+def table_of(dialect: str | None) -> dict[str, Meaning]:
+    if dialect is None:
+        return OWN
+    if not isinstance(dialect, str) or dialect not in DIALECTS:
+        raise unknown("dialect", dialect, DIALECTS)
+    return DIALECTS[dialect]
+
+
+def completed(name: str, meaning: Meaning, given: dict[str, Any]) -> dict[str, Any]:
+    """The given parameters with the defaults of the rest, in their declared order."""
+    for key in given.keys() - meaning.defaults.keys():
+        raise unknown(f"{name} parameter", key, meaning.defaults)
+    parameters = meaning.defaults | given
+    for key, value in parameters.items():
+        if value is REQUIRED:
+            raise ValueError(f"{name} needs the parameter {key}")
+    return parameters

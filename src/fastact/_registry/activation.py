@@ -1,0 +1,173 @@
+"""An op with values for its parameters."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NoReturn, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from .._calls.activations import Unary
+from .._calls.libraries import array_in
+from .._core import Rule, as_axis
+from .._functions import FUNCTIONS
+from .._functions.arguments import Float, Out
+from .._functions.docs import public
+from .._functions.gradients import backward_function, has_gradient
+from .._op import Op
+from .meanings import OPS
+
+
+@public
+class Activation:
+    """An op with values for its parameters, as `get` returns it.
+
+    It is immutable, hashable and picklable, and if the op is elementwise on one array it can be
+    the `activation` of a fused op.
+
+    Examples
+    --------
+    >>> act = fastact.get("leaky_relu", negative_slope=0.25)
+    >>> y = act([-4.0, 2.0])
+    >>> y
+    array([-1.,  2.])
+    >>> act.backward(1.0, y=y)
+    array([0.25, 1.  ])
+    """
+
+    __slots__ = ("_name", "_op", "_parameters", "_unary")
+    _name: str
+    _op: Op | None  # None for size, which computes nothing
+    _parameters: dict[str, Any]
+    _unary: Unary | None
+
+    def __init__(self) -> None:
+        raise TypeError("an Activation is made by fastact.get")
+
+    @overload
+    def __call__(self, x: ArrayLike, out: Out, *, dtype: DTypeLike | None = ...) -> Out: ...
+    @overload
+    def __call__(
+        self, x: NDArray[Float], out: None = ..., *, dtype: None = ...
+    ) -> NDArray[Float]: ...
+    @overload
+    def __call__(self, x: ArrayLike, out: None = ..., *, dtype: DTypeLike | None = ...) -> Any: ...
+    def __call__(self, x: Any, out: Any = None, *, dtype: Any = None) -> Any:
+        """Apply the op to `x`, writing to `out` if given. `dtype` is that of the result."""
+        if out is None and dtype is None:
+            return OPS[self._name](x, **self._parameters)
+        return OPS[self._name](x, **self._parameters, out=out, dtype=dtype)
+
+    @overload
+    def backward(
+        self, dy: ArrayLike, x: ArrayLike | None = ..., *, y: ArrayLike | None = ..., out: Out
+    ) -> Out: ...
+    @overload
+    def backward(
+        self, dy: ArrayLike, x: NDArray[Float], *, y: None = ..., out: None = ...
+    ) -> NDArray[Float]: ...
+    @overload
+    def backward(
+        self,
+        dy: ArrayLike,
+        x: ArrayLike | None = ...,
+        *,
+        y: ArrayLike | None = ...,
+        out: None = ...,
+    ) -> Any: ...
+    def backward(
+        self,
+        dy: ArrayLike,
+        x: ArrayLike | None = None,
+        *,
+        y: ArrayLike | None = None,
+        out: Any = None,
+    ) -> Any:
+        """dy times the derivative: the gradient for the input alone.
+
+        Parameters
+        ----------
+        dy : array_like
+            The gradient of the op's result.
+        x : array_like, optional
+            The op's input.
+        y : array_like, optional
+            Its result instead, as after an in-place call. Only for ops where that settles the
+            slope: relu, the clamps, leaky_relu, elu, selu, hard_sigmoid, sigmoid, tanh, exp,
+            sqrt, rsqrt, reciprocal, softmax and log_softmax.
+        out : ndarray or torch.Tensor, optional
+            Where to write the gradient. It may overlap the inputs.
+
+        Returns
+        -------
+        ndarray
+        """
+        op, parameters = self._op, self._parameters
+        if not (op and has_gradient(op)):
+            raise TypeError(f"backward: fastact has no gradient for {self._name}")
+        if (x is None) == (y is None):
+            raise TypeError("backward: give either the input x or the result y=")
+        if y is None:
+            return backward_function(op.name, False)(dy, x, **parameters, out=out)
+        signs = [parameters[key] for key, rule in op.parameters.items() if rule & Rule.SIGN_KEEPING]
+        if not op.from_output_kernel or min(signs, default=0) < 0:
+            raise ValueError(f"backward: the result of {self!r} does not give its slope; pass x")
+        # The result shows what a mask did.
+        scalars = {key: value for key, value in parameters.items() if key not in op.operands}
+        return backward_function(op.name, True)(dy, y, **scalars, out=out)
+
+    def _key(self) -> tuple[Any, ...]:
+        values = self._parameters.values()
+        return self._name, *(
+            (v.dtype, v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Activation) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        given = "".join(f", {key}={value!r}" for key, value in self._parameters.items())
+        return f"fastact.get({self._name!r}{given})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import get
+
+        return partial(get, self._name, **self._parameters), ()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("an Activation is immutable; fastact.get makes another")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        self.__setattr__(name, None)
+
+
+def activation_of(name: str, given: dict[str, Any]) -> Activation:
+    """`given` has all of the op's arguments after x, in order."""
+    function = FUNCTIONS.get(name)
+    op, parameters, unary = function and function._op, {}, None
+    if function and op:
+        values = tuple((op.fixed | given)[key] for key in op.parameters)
+        function._rules.checked(values, np.dtype(np.float64))
+        parameters = {key: frozen(op, key, value) for key, value in given.items()}
+        unary = (function, tuple(parameters.values())) if op.is_unary else None
+    activation = object.__new__(Activation)
+    for slot, value in zip(Activation.__slots__, (name, op, parameters, unary), strict=True):
+        object.__setattr__(activation, slot, value)
+    return activation
+
+
+def frozen(op: Op, key: str, value: Any) -> Any:
+    """A value that nobody can change, and whose pickle needs NumPy at most."""
+    if key == "keepdims":
+        return bool(value)
+    if key in op.operands and not (value is None is op.signature.parameters[key].default):
+        array = array_in(op.name, value, op.operands[key]).copy()
+        array.flags.writeable = False
+        return array
+    if key == "axis":
+        return as_axis(op.name, list(value) if np.ndim(value) else value)
+    return value if value is None or isinstance(value, str) else float(value)

@@ -1,0 +1,80 @@
+"""The op types and attributes of ONNX."""
+
+from typing import Any
+
+import numpy as np
+
+from .meanings import (
+    Own,
+    alias,
+    bare,
+    by,
+    require,
+    right_aligned_prelu,
+    same,
+)
+
+
+def camel_case(op: str) -> str:
+    return op.title().replace("_", "")
+
+
+def onnx_gelu(approximate: str | bytes = "none") -> Own:
+    text = approximate.decode() if isinstance(approximate, bytes) else approximate
+    return "gelu", {"approximate": text}
+
+
+def onnx_clip(min: Any = None, max: Any = None) -> Own:
+    """From opset 11 the bounds are tensors of one element."""
+    bounds = {"min": min, "max": max}
+    return "clip", {k: v.item() if isinstance(v, np.ndarray) else v for k, v in bounds.items()}
+
+
+def onnx_shrink(lambd: float = 0.5, bias: float = 0.0) -> Own:
+    require(bias in (0, lambd), f"Shrink: bias must be 0 or lambd={lambd!r}, not {bias!r}")
+    return "soft_shrink" if bias else "hard_shrink", {"threshold": lambd}
+
+
+def onnx_logsumexp(axes: Any = (), keepdims: int = 1, noop_with_empty_axes: int = 0) -> Own:
+    listed = () if axes is None else tuple(axes)
+    return "logsumexp", {
+        "axis": listed or (() if noop_with_empty_axes else None),
+        "keepdims": keepdims,
+    }
+
+
+def onnx_layer_norm(
+    Scale: Any = None, B: Any = None, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+) -> Own:
+    require(axis == -1, f"LayerNormalization: axis must be -1, not {axis!r}")
+    return "layer_norm", {"weight": Scale, "bias": B, "eps": epsilon}
+
+
+def onnx_rms_norm(
+    scale: Any = None, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+) -> Own:
+    require(axis == -1, f"RMSNormalization: axis must be -1, not {axis!r}")
+    return "rms_norm", {"weight": scale, "eps": epsilon}
+
+
+ONNX = {
+    **bare("abs neg sign floor ceil round sqrt reciprocal exp log erf size", camel_case),
+    **bare("sin cos tan asin acos atan sinh cosh tanh", camel_case),
+    **bare("relu sigmoid softplus softsign mish hard_swish", camel_case),
+    "LeakyRelu": alias("leaky_relu", alpha=("negative_slope", 0.01)),
+    "ThresholdedRelu": alias("thresholded_relu", alpha=("threshold", 1.0)),
+    "HardSigmoid": alias("hard_sigmoid", alpha=("slope", 0.2), beta=("offset", 0.5)),
+    "Swish": alias("swish", alpha=("beta", 1.0)),
+    "Elu": same("elu"),
+    "Celu": same("celu"),
+    "Selu": alias("selu", alpha=("alpha", 1.6732631921768188), gamma=("scale", 1.0507010221481323)),
+    "Softmax": alias("softmax", axis=("axis", -1)),
+    "LogSoftmax": alias("log_softmax", axis=("axis", -1)),
+    "Gelu": by(onnx_gelu),
+    "Clip": by(onnx_clip),
+    "Shrink": by(onnx_shrink),
+    "PRelu": by(right_aligned_prelu),
+    "ReduceLogSumExp": by(onnx_logsumexp),
+    "LayerNormalization": by(onnx_layer_norm),
+    "RMSNormalization": by(onnx_rms_norm),
+}

@@ -1,0 +1,144 @@
+"""How labels meet where they are not simply the same ones, and what a result carries."""
+
+import numpy as np
+import pytest
+from support import assert_same_bits
+
+import fastact
+from fastact import grad
+
+pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+FRAME = pd.DataFrame([[1.0, -2], [3, 4], [-5, 6]], list("xyz"), list("ab"))
+ARRAY = xr.DataArray(FRAME, dims=("t", "c"))
+
+
+def test_a_bias_gradient_goes_by_name():
+    x, bias = xr.DataArray([[1, 2], [3, 4]], dims=("c", "t")), xr.DataArray([-10, 10], dims="c")
+    dx, dbias = grad.add(x, x, bias, "relu")
+    assert (dx.tolist(), dbias.tolist()) == ([[0, 0], [3, 4]], [0, 7])
+
+
+def test_a_mask_goes_by_label():
+    x, mask = pd.Series([1, -5], list("ab")), pd.Series([True, False], list("ba"))
+    assert fastact.softmax(x, mask=mask).to_dict() == {"a": 0, "b": 1}
+    by_row = pd.Series([True, False, True], list("zyx"))
+    assert (fastact.softmax(FRAME, 0, mask=by_row).loc["y"] == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (FRAME, FRAME.mean()),
+        (FRAME.mean(), FRAME),
+        (FRAME, FRAME.iloc[:0:-1, :1].astype("int8")),
+        (FRAME, pd.Series([1.0, 2.0], list("bq"))),
+        (FRAME["a"], FRAME["b"].iloc[[0, 0, 2]]),
+        (FRAME["a"], FRAME["a"].reset_index(drop=True).rename(str)),
+        (FRAME["a"].astype("float32"), FRAME["a"].iloc[1:].astype("float32")),
+        (FRAME.stack(), FRAME.stack().iloc[::-2]),
+    ],
+)
+def test_pandas_operands_join_as_in_arithmetic(x, y):
+    same = pd.testing.assert_frame_equal if (x - y).ndim == 2 else pd.testing.assert_series_equal
+    same(fastact.subtract(x, y), x - y)
+
+
+def test_an_axis_says_which_labels_a_series_joins():
+    y = pd.Series([1.0, 2.0], list("zq"))
+    pd.testing.assert_frame_equal(fastact.subtract(FRAME, y, axis=0), FRAME.sub(y, axis=0))
+    with pytest.raises(ValueError, match="axis 1 is x's dimension 'c', but y lies along 't'"):
+        fastact.add(ARRAY, ARRAY[:, 0], axis=1)
+
+
+@pytest.mark.parametrize("join", ["inner", "outer"])
+def test_xarray_operands_join_as_in_arithmetic(join):
+    x = ARRAY.rename("x").assign_attrs(unit="m", source="a").assign_coords(run=1)
+    y = xr.DataArray([[1.0, 2.0]], {"new": [0], "t": list("zx")}, name="y", attrs={"source": "b"})
+    with xr.set_options(arithmetic_join=join):
+        xr.testing.assert_identical(fastact.subtract(x, y), x - y)
+        xr.testing.assert_identical(fastact.subtract(y, x), y - x)
+        xr.testing.assert_equal(fastact.subtract(x.to_dataset(), y), x.to_dataset() - y)
+
+
+CALLS = {
+    "mask": lambda x, other: fastact.softmax(x, mask=other),
+    "weight": fastact.prelu,
+    "bias": lambda x, other: fastact.layer_norm(x, None, other),
+    "dy": lambda x, other: grad.softmax(other, x),
+    "y": lambda x, other: grad.add(1.0, x, other, "tanh")[1],
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_elsewhere_no_labels_go_by_position_and_other_labels_are_refused(name):
+    call, values = CALLS[name], np.array([0.5, -1])
+    expected = call(FRAME.to_numpy(), values)
+    for x, other in [
+        (FRAME, pd.Series(values)),
+        (pd.DataFrame(FRAME.to_numpy()), pd.Series(values, list("pq"))),
+        (ARRAY, xr.DataArray(values, dims="c")),
+        (ARRAY.drop_vars("c"), xr.DataArray(values, {"c": list("pq")})),
+    ]:
+        assert_same_bits(np.asarray(call(x, other)), expected)
+    for labels in ("aq", "aa"):
+        for x, other in [
+            (FRAME, pd.Series(values, list(labels))),
+            (ARRAY, xr.DataArray(values, {"c": list(labels)})),
+        ]:
+            with pytest.raises(ValueError, match=rf"{name} is labelled \['a', .* but x is"):
+                call(x, other)
+
+
+def test_a_dimension_that_x_lacks_is_refused():
+    with pytest.raises(ValueError, match="mask has the dimension 'typo'"):
+        fastact.softmax(ARRAY, mask=xr.DataArray([True, False], dims="typo"))
+
+
+@pytest.mark.parametrize("op", [fastact.relu, fastact.softmax, fastact.logsumexp, fastact.glu])
+def test_a_result_has_no_encoding(op):
+    """Saving would pack it with the scale of the input, which cannot hold its values."""
+    packed = ARRAY.rename("v").assign_attrs(unit="K")
+    packed.encoding = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 540.0}
+    result = op(packed)
+    assert (result.encoding, result.name, result.attrs) == ({}, "v", {"unit": "K"})
+    saved = xr.conventions.encode_cf_variable(result.variable)
+    assert_same_bits(xr.conventions.decode_cf_variable("v", saved).values, op(FRAME.to_numpy()))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "boolean", "Float32"])
+def test_na_is_nan_in_every_call(dtype):
+    x = pd.Series([1, None], dtype=dtype)
+    plain = np.array([1, np.nan], "f4" if dtype == "Float32" else "f8")
+    for call in (
+        fastact.sigmoid,
+        fastact.softmax,
+        fastact.logsumexp,
+        lambda x: fastact.layer_norm([1.0, 2.0], x),
+        lambda x: grad.multiply(x, x, x)[0],
+    ):
+        assert_same_bits(np.asarray(call(x)), call(plain))
+
+
+def test_a_mask_with_na_is_refused():
+    with pytest.raises(ValueError, match="holds NA"):
+        fastact.softmax([1, 2], mask=pd.Series([True, None], dtype="boolean"))
+    with pytest.raises(TypeError, match="ambiguous"):
+        fastact.softmax([1, 2], mask=pd.Series([1, None], dtype="Int64"))
+
+
+@pytest.mark.parametrize("x", [FRAME, ARRAY], ids=["pandas", "xarray"])
+def test_out_and_where_go_by_label(x):
+    out, where = (x * 0 + 9)[::-1].copy(), (x > 0).T[::-1].T
+    assert fastact.neg(x, out=out, where=where) is out
+    assert np.asarray(out).tolist() == [[9, -6], [-3, -4], [-1, 9]]
+
+
+def test_what_else_pandas_offers():
+    assert fastact.relu(pd.Index([-1.0, 2], name="n")).identical(pd.Index([0.0, 2], name="n"))
+    assert_same_bits(fastact.relu(pd.array([-1, None])), np.array([0, np.nan]))
+    frame = FRAME.copy()
+    frame.attrs["unit"] = "m"
+    assert fastact.relu(frame).attrs == fastact.softmax(frame).attrs == {"unit": "m"}
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(FRAME, 2)
+    computed = fastact.add(lazy, lazy, "relu").compute(scheduler="synchronous")
+    assert computed.to_numpy().tolist() == [[2, 0], [6, 8], [0, 12]]

@@ -1,0 +1,107 @@
+"""What a call needs beyond its results, and what it does when it cannot get that."""
+
+import mmap
+import os
+import sys
+
+import numpy as np
+import pytest
+from support import peak_memory, run_python
+
+import fastact
+from fastact import grad
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+sanitized = pytest.mark.skipif("SANITIZE" in os.environ, reason="the sanitizers need more room")
+
+
+@on_linux
+def test_the_gauge_sees_memory_that_python_does_not_trace():
+    assert peak_memory(lambda: np.frombuffer(mmap.mmap(-1, 4_000_000), "u1").fill(1)) > 3_000_000
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", ">f4", "int16"])
+@pytest.mark.parametrize("view", [np.asarray, np.transpose, lambda a: a[::-1, ::2]])
+def test_no_hidden_copy(dtype, view):
+    fastact.set_num_threads(1)
+    x = view(
+        np.ones((1000, 2000), dtype)[:, :1000]
+        if view is np.transpose
+        else np.ones((1000, 2000), dtype)
+    )
+    out = x if x.dtype.kind == "f" else np.ones_like(x, float)
+    row, keep = x[0].copy(), np.ones(x.shape[1], bool)
+    half = np.ones((len(x), x.shape[1] // 2), np.int8)
+    cube, cube_out = (a.reshape(10, 100, -1) for a in (x, out))
+    calls = [
+        lambda: fastact.gelu(x, out=out),
+        lambda: fastact.gelu(x, out=out, where=keep),
+        lambda: fastact.gelu(x, out=out, dtype=np.float64),
+        lambda: fastact.add(x, row, "gelu", out=out),
+        lambda: fastact.swiglu(x, x, out=out),
+        lambda: grad.gelu(x, x, out=out),
+        lambda: grad.glu(half, x, out=out),
+        lambda: grad.glu(1.0, cube, 1, out=cube_out),
+        lambda: grad.multiply(x, x[:, :1], row.astype(float), "tanh"),
+        lambda: fastact.softmax(x, mask=keep, out=out),
+        lambda: fastact.softmax(x, 0, out=out),
+        lambda: fastact.softmax(cube[:, :5], (0, 1), mask=keep, out=cube_out[:, :5]),
+        lambda: fastact.layer_norm(x, row, row, out=out),
+        lambda: fastact.logsumexp(x, dtype=np.float64),
+    ]
+    for index, call in enumerate(calls):
+        assert peak_memory(call) < 1_000_000, index
+    result = x.size * out.itemsize
+    assert peak_memory(lambda: grad.add(x, x, row.astype(float), "relu")) < result + 1_000_000
+
+
+@sanitized
+def test_every_kind_of_call_runs_on_a_small_stack(backend):
+    code = """
+        import threading, numpy as np, fastact
+        from fastact import grad
+        def work():
+            for dtype in ("f2", "f4", ">f8", "i2"):
+                x = np.ones((70, 600), dtype)
+                for v in (x, x.T, x[:, :7], x[0]):
+                    fastact.gelu(v), fastact.sin(v * 1e4), fastact.add(v, v, "mish", dtype="f2")
+                    fastact.exp(v, out=np.ones(v.shape), where=v > 0), fastact.glu(x)
+                    grad.multiply(v, v, v[0], "gelu"), fastact.layer_norm(v, v)
+                    fastact.logsumexp(v)
+                    grad.softmax(v, v, mask=v > 0), grad.log_softmax(v, v, 0)
+            fastact.gelu(np.ones(10**6, "f2")), fastact.neg(x.T, out=np.ones(x.T.shape))
+            print("done")
+        try:
+            threading.stack_size(32768)
+        except (ValueError, RuntimeError):  # this system's smallest is larger
+            threading.stack_size(131072)
+        threading.Thread(target=work).start()
+    """
+    assert run_python(code, FASTACT_BACKEND=backend) == "done"
+
+
+@on_linux
+@sanitized
+@pytest.mark.parametrize("op", ["softmax", "gelu"])
+def test_running_out_of_memory_leaves_out_untouched(op):
+    """Each limit lets the call get further: to the copy for the overlap, then to its scratch."""
+    code = f"""
+        import resource, numpy as np, fastact
+        fastact.set_num_threads(1)
+        a = np.linspace(-1, 1, 2_000_000, dtype="f4")
+        before, expected, outcomes = a.tobytes(), fastact.{op}(a[:-1]).tobytes(), []
+        for spare in range(0, 48_000_000, 500_000):
+            used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, -1))
+            try:
+                fastact.{op}(a[:-1], out=a[1:])
+            except MemoryError:
+                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+                outcomes.append("untouched" if a.data.cast("B") == before else "spoilt")
+            else:
+                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+                outcomes.append("right" if a[1:].tobytes() == expected else "wrong")
+                break
+        print(*sorted(set(outcomes)))
+    """
+    assert run_python(code, MALLOC_MMAP_THRESHOLD_="65536") == "right untouched"
