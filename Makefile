@@ -16,11 +16,11 @@ export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 HOST := $(shell uname -m)
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] tools/*/*.c)
 CYTHON_FILES := $(wildcard src/fastact/_core/*.p??)
-COMPILED := setup.py pyproject.toml csrc/ops.def $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
+COMPILED := setup.py pyproject.toml $(wildcard csrc/*.def) $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
 PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py* src/fastact/*/*.py src/fastact/*/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
 # These need neither the optional libraries nor the emulators' fork and /proc.
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused gradients runtime))
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused fuse_programs power gradients runtime))
 install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact

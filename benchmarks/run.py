@@ -8,6 +8,7 @@ from typing import Any
 
 import calls
 import charts
+import fused
 import layers
 import numpy as np
 import ops
@@ -121,12 +122,12 @@ def sizes_and_threads() -> list[Target]:
         for op in ("relu6", "gelu")
     }
     copy = large["copy"] / large["relu6"]
-    fused = min(large["our two passes"], large["NumPy's two passes"]) / large["fused"]
+    gain = min(large["our two passes"], large["NumPy's two passes"]) / large["fused"]
     gelu, after = gains["gelu of 10,000,000"], scaling.after_a_matmul()
     lowest = min(gains, key=gains.__getitem__)
     return [
         ("relu6 on 128 MB", "0.9x `np.copyto`", f"{copy:.2f}x", copy >= 0.9),
-        ('`add(x, bias, "relu")` on 128 MB', "1.4x the two passes", f"{fused:.2f}x", fused >= 1.4),
+        ('`add(x, bias, "relu")` on 128 MB', "1.4x the two passes", f"{gain:.2f}x", gain >= 1.4),
         ("Two threads, gelu of 10^7", "1.7x one thread", f"{gelu:.2f}x", gelu >= 1.7),
         (
             "",
@@ -149,6 +150,7 @@ if __name__ == "__main__":
     charts.errors()
     memory()
     calls.record()
+    fused.record()
     targets = [*op_by_op(), *whole_layers(), *unusual_values(), *sizes_and_threads()]
     rows = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]
     replace_section("targets", table(["Work", "Target", "Measured", "Met"], rows))

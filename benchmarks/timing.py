@@ -1,6 +1,9 @@
-"""The method: contestants alternate over several rounds, and each keeps its best."""
+"""The method: contestants take turns, in a new order in each of several rounds.
+Each keeps its best.
+"""
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,7 +30,7 @@ def race(contestants: Mapping[str, Callable[[], Any]], rounds: int = 25) -> dict
     """Seconds per call. A round is a warm-up call, then two milliseconds' worth or one call."""
     best = dict.fromkeys(contestants, float("inf"))
     for index in range(rounds):
-        for name, run in contestants.items():
+        for name, run in random.sample(list(contestants.items()), len(contestants)):
             if index >= 5 and best[name] > max(0.005, 10 * min(best.values())):
                 continue  # too far behind for more rounds to matter
             start = time.perf_counter()

@@ -40,23 +40,33 @@ typedef struct {
 } fa_call;
 
 /* target = kernel(sources), with the addend added to the last source and the result multiplied by
- * the factor. Those two save a pass over the tile, and keep memory busy while a kernel computes. */
-enum { FA_NONE = -1 };
+ * the factor. Those two save a pass over the tile, and keep memory busy while a kernel computes.
+ *
+ * Steps of links.def may form a chain, which runs as one loop. In that, each but the last has
+ * FA_PREVIOUS for its target, and each but the first has it for one source. */
+enum { FA_NONE = -1, FA_PREVIOUS = -2, FA_MAX_LINKS = 7 };
 typedef struct {
     int16_t kernel, sources[FA_MAX_ARITY], addend, factor, target;
+    bool divides;       /* by the factor, instead of multiplying */
     int16_t parameters; /* where they begin among the numbers; FA_NONE for the call's */
-    uint32_t serves;    /* a bit for each output that depends on this step */
+    /* The rest is filled in by fa_check_program. */
+    int8_t length;   /* of the chain that this step begins, or 1 */
+    int8_t link;     /* its row of links.def */
+    uint32_t serves; /* a bit for each output that depends on it */
 } fa_step;
 
 /* Steps over slots: the inputs, then the constants, then the registers, which alone are written.
- * Outputs are stored after the last step, so any of them may be any input. */
+ * Any output may be any input: it then waits in its register while that is still to be read. */
 typedef struct {
     int input_count, constant_count, register_count, number_count, step_count, output_count;
     fa_step *steps;
     int16_t results[FA_MAX_OUTPUTS]; /* the register that ends up holding each output */
-    /* These and each step's `serves` are filled in by fa_check_program. */
+    /* The rest is filled in by fa_check_program. */
     uint32_t input_serves[FA_MAX_INPUTS];
+    int last_reads[FA_MAX_INPUTS], last_writes[FA_MAX_OUTPUTS]; /* by the loop's first step */
     size_t cost;
+    int costly_steps; /* those that leave memory idle long enough to prefetch */
+    bool has_chains;
 } fa_program;
 
 /* Null if the program can run, else what is wrong with it. */
@@ -68,11 +78,18 @@ bool fa_run_program(const fa_program *program, const fa_call *call);
 bool fa_run_rows(int kernel, const fa_call *call);
 
 /* The rows of ops.def. Each list ends with a null name. */
+enum { FA_COSTLY = 200 }; /* from this cost on, a kernel is slower than memory */
 typedef struct {
     const char *name;
     int arity, cost, traits;
 } fa_kernel_info;
 extern const fa_kernel_info fa_elementwise_info[], fa_row_info[];
+
+/* The rows of links.def, ending with an arity of 0. */
+typedef struct {
+    int kernel, arity, position;
+} fa_link_info;
+extern const fa_link_info fa_links[];
 
 /* The value nearest to `value` that one of the four float formats holds. */
 double fa_round_to_16_bits(fa_format format, double value);

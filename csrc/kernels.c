@@ -1,13 +1,16 @@
 /* Makes a kernel of each row of ops.def. Compiled once per back end (FA_BACKEND) and precision
  * (FA_BITS), with that back end's own flags. */
+#include "chain.h"
 #include "loops.h"
 #include "ops/arithmetic.h"
 #include "ops/binary.h"
+#include "ops/conditions.h"
 #include "ops/exponential.h"
 #include "ops/gaussian.h"
 #include "ops/hyperbolic.h"
 #include "ops/logistic.h"
 #include "ops/piecewise.h"
+#include "ops/power.h"
 #include "ops/trigonometric.h"
 #include "rows/norms.h"
 #include "rows/softmax.h"
@@ -37,5 +40,5 @@ static fa_row_kernel *const row_kernels[] = {
 #define TABLE_NAME_EXPANDED(backend, bits) fa_kernels_##backend##_##bits
 
 const fa_kernels TABLE_NAME(FA_BACKEND, FA_BITS) = {
-    LANES, elementwise_kernels, row_kernels, sum_buffer, accumulate_buffer, store_fence,
+    LANES, elementwise_kernels, row_kernels, run_chain, sum_buffer, accumulate_buffer, store_fence,
 };

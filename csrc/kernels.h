@@ -8,6 +8,11 @@ enum {
 #include "ops.def"
 };
 
+enum {
+#define LINK(name, arity, position) FA_LINK_##name##_##position,
+#include "links.def"
+};
+
 /* The traits of ops.def. */
 enum {
     CHEAP = 1,          /* so quick that its common cases deserve loops of their own */
@@ -17,7 +22,7 @@ enum {
 };
 
 /* Every back end's vec fills a whole fraction of these. */
-enum { FA_MAX_LANES = 32, FA_VEC_BYTES = 128 };
+enum { FA_MAX_LANES = 32, FA_VEC_BYTES = 128, FA_BLOCK_BYTES = 2 * FA_VEC_BYTES };
 enum { FA_CACHE_LINE = 64 };
 
 static inline size_t fa_smaller(size_t a, size_t b) { return a < b ? a : b; }
@@ -43,9 +48,17 @@ typedef struct {
     bool uncached; /* an output in the computing type, aligned to 64 bytes, to bypass the cache */
 } fa_stream;
 
-/* Runs a step on `count` values, a whole number of vectors. */
+/* Where a step's results go, and what it is to prefetch meanwhile: as many bytes of each of these
+ * other streams as it computes. */
+typedef struct {
+    fa_stream stream;
+    const uintptr_t *upcoming;
+    int upcoming_count;
+} fa_target;
+
+/* Runs a step on `count` values, a whole number of vectors, whatever its own target may be. */
 typedef void fa_elementwise_kernel(const fa_stream *slots, const fa_step *step,
-                                   const double *parameters, size_t count);
+                                   const fa_target *target, const double *parameters, size_t count);
 
 /* Equal rows: `along` bytes part a row's elements, and `across` bytes part the rows. */
 typedef struct {
@@ -84,6 +97,9 @@ typedef struct {
     size_t lanes;
     fa_elementwise_kernel *const *elementwise;
     fa_row_kernel *const *rows;
+    /* On whole blocks. All sources are in the computing type. */
+    void (*chain)(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
+                  size_t count);
     /* The two take buffers of the computing type, readable up to a whole vector. */
     double (*sum)(const void *terms, size_t count);
     void (*accumulate)(void *totals, void *errors, const void *terms, size_t count);

@@ -7,19 +7,34 @@
 typedef struct {
     fa_stream own, extra; /* the extra is a source's addend, or the target's factor */
     bool has_extra, plain;
+    bool divides; /* these are the target's */
+    const uintptr_t *upcoming;
+    int upcoming_count;
+    size_t offset;
 } cursor;
 
-INLINE cursor cursor_for(const fa_stream *slots, int own, int extra) {
-    const fa_stream *s = &slots[own];
-    bool has_extra = extra != FA_NONE;
-    return (cursor){*s, has_extra ? slots[extra] : (fa_stream){0}, has_extra,
-                    s->format == REAL_FORMAT && !s->uncached && !has_extra};
+INLINE cursor cursor_for(fa_stream own, const fa_stream *extra) {
+    return (cursor){.own = own,
+                    .extra = extra ? *extra : (fa_stream){0},
+                    .has_extra = extra,
+                    .plain = own.format == REAL_FORMAT && !own.uncached && !extra};
 }
 
 INLINE cursor source_cursor(const fa_stream *slots, const fa_step *step, int k, int arity) {
     if (k >= arity) return (cursor){.plain = true};
-    return cursor_for(slots, step->sources[k],
-                      k == arity - 1 && arity < 3 ? step->addend : FA_NONE);
+    bool adds = k == arity - 1 && arity < 3 && step->addend != FA_NONE;
+    return cursor_for(slots[step->sources[k]], adds ? &slots[step->addend] : NULL);
+}
+
+INLINE cursor target_cursor(const fa_stream *slots, const fa_step *step, const fa_target *target,
+                            int arity, bool cheap) {
+    bool has_factor = arity == 1 && step->factor != FA_NONE;
+    cursor to = cursor_for(target->stream, has_factor ? &slots[step->factor] : NULL);
+    to.divides = !cheap && step->divides;
+    if (!cheap && target->upcoming_count)
+        to.upcoming = target->upcoming, to.upcoming_count = target->upcoming_count,
+        to.plain = false;
+    return to;
 }
 
 INLINE void *advance(fa_stream *s) {
@@ -41,7 +56,12 @@ INLINE void write_next(cursor *to, vec y) {
         store(advance(&to->own), y);
         return;
     }
-    if (to->has_extra) y = mul(y, load_as(to->extra.format, advance(&to->extra)));
+    for (int k = 0; k < to->upcoming_count; k++) prefetch(to->upcoming[k] + to->offset);
+    to->offset += sizeof(vec);
+    if (to->has_extra) {
+        vec factor = load_as(to->extra.format, advance(&to->extra));
+        y = to->divides ? divide(y, factor) : mul(y, factor);
+    }
     if (to->own.uncached)
         store_uncached(advance(&to->own), y);
     else
@@ -69,13 +89,13 @@ INLINE bool only_adds(const cursor *c) {
  * under each of its common cases, where the compiler knows the answers and drops the tests. */
 #define DEFINE_LOOP(name, arity, traits)                                                           \
     static void name##_kernel(const fa_stream *slots, const fa_step *step,                         \
-                              const double *parameters, size_t count) {                            \
+                              const fa_target *target, const double *parameters, size_t count) {   \
         const double p[FA_MAX_PARAMETERS] = {parameters[0], parameters[1], parameters[2]};         \
         const bool cheap = (traits) & CHEAP, cheap_unary = cheap && arity == 1;                    \
         cursor first = source_cursor(slots, step, 0, arity);                                       \
         cursor second = source_cursor(slots, step, 1, arity);                                      \
         cursor third = source_cursor(slots, step, 2, arity);                                       \
-        cursor to = cursor_for(slots, step->target, arity == 1 ? step->factor : FA_NONE);          \
+        cursor to = target_cursor(slots, step, target, arity, cheap);                              \
         if (cheap && first.plain && second.plain && third.plain && to.plain)                       \
             LOOP(name, arity);                                                                     \
         else if (cheap_unary && only_converts(&first, FA_FLOAT16) &&                               \

@@ -4,9 +4,11 @@ The inputs come from integers and exact arithmetic, so they are the same everywh
 """
 
 import hashlib
+import random
 import sys
 
 import numpy as np
+from random_programs import as_fused, random_program
 from reference import CASES, DTYPES
 from support import bits, cast, specials
 
@@ -45,6 +47,14 @@ def row_results(x):
         yield op, (getattr(fastact, op)(x, y[0]), *getattr(grad, op)(y, x, y[0]))
 
 
+def fused_results(x):
+    y, rng = x[::-1], random.Random(0)
+    yield "power", (fastact.power(x, y), fastact.power(abs(x), y), *grad.power(y, abs(x), y))
+    for index in range(12):
+        fused = as_fused(random_program(rng, 3, 30, 2))
+        yield f"fused {index}", (*fused(x, y, x[0]), *fused.grad((x, y), x, y, x[0]))
+
+
 def results(dtype):
     x, matrix = inputs(dtype)
     for case in CASES:
@@ -52,6 +62,8 @@ def results(dtype):
     pairs = np.repeat(specials(dtype), 14), np.tile(specials(dtype), 14)
     for op in "add subtract multiply divide maximum minimum prelu".split():
         yield f"special {op}", (getattr(fastact, op)(*pairs), *getattr(grad, op)(1.0, *pairs))
+    for rows in (matrix, x[:6000].reshape(-1, 50)):
+        yield from fused_results(rows)
     shifted = cast(matrix.astype(float) + 2000, dtype)
     for index, rows in enumerate(
         [

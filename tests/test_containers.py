@@ -22,6 +22,7 @@ CALLS = {
     "glu": fastact.glu,
     "prelu": lambda x: fastact.prelu(x, ROW),
     "grad": lambda x: fastact.grad.silu(x, x),
+    "fuse": lambda x: fastact.fuse(lambda a, b: fastact.relu6(a, 2) ** 2 + b)(x, ROW),
     "softmax": lambda x: fastact.softmax(x, mask=ROW > 0),
     "columns": lambda x: fastact.log_softmax(x, 0),
     "layer_norm": lambda x: fastact.layer_norm(x, ROW),
@@ -61,7 +62,7 @@ def test_import_loads_no_optional_library():
     assert run_python(code) == "set()"
 
 
-@pytest.mark.parametrize("name", list(CALLS)[:10])
+@pytest.mark.parametrize("name", list(CALLS)[:11])
 def test_masked_arrays(name):
     y = CALLS[name](np.ma.array(X, mask=X > 3))
     expected_mask = (X[:, :2] > 3) | (X[:, 2:] > 3) if name == "glu" else X > 3
@@ -148,6 +149,9 @@ def test_a_subclass_of_ndarray_keeps_its_class_in_elementwise_calls():
 
     assert type(fastact.add(X, X.view(Tagged))) is type(fastact.exp(X.view(Tagged))) is Tagged
     assert type(fastact.softmax(X.view(Tagged))) is np.ndarray
+    assert np.array_equal(fastact.add(np.ma.array(X, mask=X > 0), X.view(Tagged)).mask, X > 0)
+    lazy = pytest.importorskip("dask.array").from_array(X)
+    assert type(fastact.add(lazy, X.view(Tagged))) is type(lazy)
 
 
 def test_a_masked_out_takes_the_mask_where_it_is_written():
@@ -158,6 +162,12 @@ def test_a_masked_out_takes_the_mask_where_it_is_written():
     y = fastact.neg(x)
     y[0] = np.ma.masked
     assert (y.fill_value, x.tolist(), fastact.neg(x[1])) == (7, [1, None, 3, None], np.ma.masked)
+
+
+def test_a_masked_result_has_a_fill_value_of_its_own_dtype():
+    y = fastact.sigmoid(np.ma.array([1, 2], mask=[0, 1], fill_value=7))
+    y.fill_value = 0.5
+    assert y.filled()[1] == 0.5
 
 
 def test_dask_lengths_that_are_unknown(da):

@@ -27,6 +27,8 @@ class Case(NamedTuple):
 
 
 LEAKY, SOFTMAX = fastact.get("leaky_relu", negative_slope=0.3), fastact.get("softmax")
+ROTATE = fastact.fuse(lambda x, y, angle: (x * np.cos(angle) - y, y * np.sin(angle) + x))
+DROPOUT = fastact.fuse(lambda x, keep, p=0.5: np.where(keep, x / p, 0))
 CASES = {
     "gelu": Case(fastact.gelu, "rc"),
     "dtype": Case(lambda x: fastact.exp(x, dtype=np.float64), "rc"),
@@ -43,6 +45,15 @@ CASES = {
     "grad.silu": Case(lambda x, dy: grad.silu(dy, x), "rc rc"),
     "grad by column": Case(lambda x, dy: grad.elu(dy, x, 2.0), "rc c"),
     "from the result": Case(lambda y, dy: LEAKY.backward(dy, y=y), "rc rc"),
+    "fuse": Case(DROPOUT, "rc c?"),
+    "fuse, two results": Case(ROTATE, "rc rc c", "rc rc"),
+    "fuse as activation": Case(
+        lambda x, y: fastact.add(x, y, fastact.fuse(lambda z: z**3)), "rc c"
+    ),
+    "fuse, one gradient": Case(lambda x, keep, dy: DROPOUT.grad(dy, x, keep), "rc c? rc"),
+    "fuse, gradients": Case(
+        lambda x, y, a, dy: ROTATE.grad((dy, 1.0), x, y, a), "rc rc c rc", "rc rc c", True
+    ),
     "softmax": Case(lambda x, m: fastact.softmax(x, mask=m), "rc c?"),
     "columns": Case(lambda x, m: fastact.log_softmax(x, 0, mask=m), "rc rc"),
     "layer_norm": Case(fastact.layer_norm, "rc c c"),

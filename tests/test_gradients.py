@@ -246,5 +246,5 @@ def test_glus_gradient_may_overwrite_x():
 
 
 def test_every_op_has_a_gradient():
-    fused = [*BINARY, "prelu", "gated", "swiglu", "geglu", "glu", "softmax", "log_softmax"]
+    fused = [*BINARY, "power", "prelu", "gated", "swiglu", "geglu", "glu", "softmax", "log_softmax"]
     assert set(grad.__all__) == {case.name for case in BY_NAME.values()} | set(fused)

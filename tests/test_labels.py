@@ -1,5 +1,7 @@
 """How labels meet where they are not simply the same ones, and what a result carries."""
 
+import pickle
+
 import numpy as np
 import pytest
 from support import assert_same_bits
@@ -142,3 +144,59 @@ def test_what_else_pandas_offers():
     lazy = pytest.importorskip("dask.dataframe").from_pandas(FRAME, 2)
     computed = fastact.add(lazy, lazy, "relu").compute(scheduler="synchronous")
     assert computed.to_numpy().tolist() == [[2, 0], [6, 8], [0, 12]]
+
+
+@pytest.mark.parametrize("partitions", [None, 1, 2, 3])
+def test_a_dask_series_is_aligned_with_another(partitions):
+    from_pandas = pytest.importorskip("dask.dataframe").from_pandas
+    series = pd.Series([1.0, -2, 3, -4, 5, -6])
+    lazy, other = from_pandas(series, 3), from_pandas(series, partitions) if partitions else series
+    for result, expected in [
+        (fastact.add(lazy, other), 2 * series),
+        (fastact.prelu(lazy, -1.0), abs(series)),
+        (fastact.neg(lazy, out=lazy), -series),
+    ]:
+        pd.testing.assert_series_equal(result.compute(scheduler="synchronous"), expected)
+
+
+def test_a_frame_as_out_keeps_its_dtypes_or_is_untouched():
+    frame = pd.DataFrame({"a": [1.0, -2], "b": np.float32([1, -2]), "c": [1, -2]})
+    before = frame.copy()
+    with pytest.raises(TypeError, match="cannot cast"):
+        fastact.sigmoid(frame, out=frame)
+    pd.testing.assert_frame_equal(frame, before)
+    pd.testing.assert_frame_equal(fastact.relu(frame, out=frame), before.clip(0))
+    floats = before[["a", "b"]].copy()
+    pd.testing.assert_frame_equal(fastact.exp(floats, out=floats), np.exp(before[["a", "b"]]))
+
+
+def test_names_that_say_nothing_about_x_leave_the_positions():
+    x, weight = np.float64([[-1, -2], [-4, -3]]), np.array([1.0, 2])
+    unnamed = xr.DataArray(x), xr.DataArray(weight)
+    assert_same_bits(fastact.prelu(*unnamed).values, x * weight)
+    assert_same_bits(fastact.add(*unnamed, axis=1).values, x + weight)
+    named = xr.DataArray(weight, dims="a"), xr.DataArray(weight, dims="b")
+    assert_same_bits(fastact.layer_norm(x, *named), fastact.layer_norm(x, weight, weight))
+    one = pd.Series([0.5], ["any"])
+    pd.testing.assert_frame_equal(fastact.prelu(-abs(FRAME), one), -abs(FRAME) / 2)
+    pd.testing.assert_frame_equal(fastact.add(FRAME, one, axis=0), FRAME + 0.5)
+
+
+def test_a_join_leaves_the_dtype():
+    small, other = pd.Series(np.int8([1, 2]), list("ab")), pd.Series([1, 2], list("bc"))
+    assert_same_bits(fastact.add(small, other.astype("f4")).values, np.float32([np.nan, 3, np.nan]))
+    assert fastact.add(small, other.astype("i1")).dtype == np.float64
+
+
+def test_levels_meet_by_name():
+    x = pd.Series([1.0, 2, 3, 4], pd.MultiIndex.from_product([[0, 1]] * 2, names=list("pq")))
+    assert fastact.softmax(x, mask=(x == 2).swaplevel()).tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("x", [FRAME, ARRAY], ids=["pandas", "xarray"])
+def test_an_activation_keeps_its_arrays_labels(x):
+    weight = (x.iloc[0] if x is FRAME else x[0])[::-1].copy()
+    act = fastact.get("layer_norm", weight=weight)
+    assert act == pickle.loads(pickle.dumps(act)) != fastact.get("layer_norm", weight=weight.values)
+    weight *= 0
+    assert_same_bits(np.asarray(act(x)), fastact.layer_norm(FRAME.values, FRAME.values[0]))

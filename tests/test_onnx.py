@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import inspect
 import warnings
 from unittest import mock
 
@@ -48,10 +49,14 @@ ACTIVATIONS = {str(case): get(case.name, **case.parameters) for case in CASES} |
 every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
 
 
-def in_onnxruntime(model, x):
+def session_for(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"x": x})[0]
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def in_onnxruntime(model, x):
+    return session_for(model).run(None, {"x": x})[0]
 
 
 def in_evaluator(model, x, **options):
@@ -186,6 +191,47 @@ def test_nodes_chain_in_a_graph_of_ones_own():
     )
     onnx.checker.check_model(model, full_check=True)
     np.testing.assert_allclose(in_onnxruntime(model, X), fastact.gelu(fastact.gelu(X)), 1e-5, 1e-6)
+
+
+FUSED = {
+    "softcap": (lambda x, cap=3.0: cap * np.tanh(x / cap), 7),
+    "named": (lambda y, *, gain: fastact.leaky_relu(y, 0.3) * gain - abs(y) ** 1.5 + 2**gain, 7),
+    "clamps": (lambda a, b: np.maximum(a, b) + np.minimum(a, 1) + np.clip(b, 0, 2), 8),
+    "branches": (lambda a, b: np.where((a > 0) & ~(b < 1), fastact.add(a, b, "gelu"), 0.5), 11),
+    "conditions": (
+        lambda a, b: (a >= b) + 2 * (np.floor(a) != 1) + np.where(np.floor(b), a, b),
+        11,
+    ),
+    "several": (lambda a, b: (a, 1.5, a * b, a * b, fastact.prelu(b, 0.5), a < b), 9),
+    "itself": (lambda x: x, 7),
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_a_fused_function_matches_in_onnxruntime(name):
+    body, oldest = FUSED[name]
+    fused, declared = fastact.fuse(body), inspect.signature(body).parameters.values()
+    names = [p.name for p in declared if p.default is p.empty]
+    assert export.min_opset(fused) == oldest
+    for dtype, tolerance in (("float32", 1e-5), ("float16", 2e-3)):
+        feeds = {key: uniform(X.shape, dtype, seed=k) for k, key in enumerate(names)}
+        expected = fused(**feeds)
+        for opset in range(export.min_opset(fused, dtype), 25):
+            model = export.to_model(fused, shape=["N", 4, None, 4], dtype=dtype, opset=opset)
+            onnx.checker.check_model(model, full_check=True)
+            results = session_for(model).run(None, feeds)
+            wanted = expected if isinstance(expected, tuple) else [expected]
+            np.testing.assert_allclose(results, wanted, tolerance, tolerance, strict=True)
+
+
+def test_a_fused_functions_names():
+    fused = fastact.fuse(lambda x, y: x * y)
+    assert [end.name for end in export.to_model(fused, shape=[1]).graph.output] == ["y_"]
+    settings = {"shape": [1], "dtype": "float32", "opset": 13}
+    (node,) = export.to_nodes(fused, ["a", "b"], "c", **settings)
+    assert (node.op_type, node.input, node.output) == ("Mul", ["a", "b"], ["c"])
+    with pytest.raises(ValueError, match="needs names for"):
+        export.to_nodes(fused, "a", "c", **settings)
 
 
 def check_case(case, output_count):

@@ -7,12 +7,12 @@ import pytest
 from support import assert_same_bits, uniform
 
 from fastact import _calls
-from fastact._core import Function, Program, Role
+from fastact._core import PREVIOUS, Function, Program, Role
 from fastact._op import Op
 
 
 def step(kernel, sources, target, addend=None, factor=None):
-    return kernel, sources, addend, factor, target, None
+    return kernel, sources, addend, factor, False, target, None
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,18 @@ def step(kernel, sources, target, addend=None, factor=None):
         ([step("relu", [0, 1], 2)], [2], "number of sources"),
         ([step("relu", [3], 2)], [2], "holds nothing"),
         ([step("relu", [4], 2)], [2], "holds nothing"),
-        ([step("relu", [-2], 2)], [2], "holds nothing"),
+        ([step("relu", [-3], 2)], [2], "holds nothing"),
         ([step("relu", [0], 2, addend=2)], [2], "holds nothing"),
         ([step("relu", [0], 1)], [2], "no register"),
         ([step("relu", [0], 4)], [2], "no register"),
         ([step("add", [0, 1], 2, factor=0)], [2], "takes a factor"),
         ([step("larger_grad", [0, 1, 1], 2, addend=0)], [2], "takes no addend"),
+        ([step("relu", [0], PREVIOUS)], [2], "no register"),
+        ([step("relu", [PREVIOUS], 2)], [2], "take the one before it"),
+        ([step("relu", [0], PREVIOUS), step("neg", [0], 2)], [2], "take the one before it"),
+        ([step("exp", [0], PREVIOUS), step("neg", [PREVIOUS], 2)], [2], "cannot be a link"),
+        ([step("neg", [0], PREVIOUS), step("add", [0, PREVIOUS], 2)], [2], "cannot be a link"),
+        ([step("neg", [0], PREVIOUS), *[step("neg", [PREVIOUS], PREVIOUS)] * 9], [2], "too long"),
         ([step("relu", [0], 2)], [3], "an output is in no register"),
         ([step("relu", [0], 2)], [0], "an output is in no register"),
         ([step("relu", [0], 2)], [], "outputs"),

@@ -47,6 +47,16 @@ def masked(x: np.ma.MaskedArray[Any, np.dtype[np.float32]]) -> Any:
     return fastact.relu(x).mask
 
 
+@fastact.fuse
+def softcap(x: Singles, cap: float = 30.0) -> Any:
+    return cap * np.tanh(x / cap)
+
+
+def fused(x: Singles) -> None:
+    softcap.grad(softcap(x, out=x), x, cap=50.0)
+    assert_type(fastact.add(x, x, softcap), Singles)
+
+
 def mistakes(x: Singles) -> None:
     fastact.relu6(x, treshold=3)  # type: ignore
     fastact.gelu(x, approximate="fast")  # type: ignore

@@ -22,7 +22,7 @@ SECTIONS = {  # each with its modules
     "Circular and hyperbolic functions": "trigonometric hyperbolic",
     "Arithmetic": "arithmetic",
     "Row ops": "softmax norms",
-    "Fused ops": "binary gated",
+    "Fused ops": "binary gated tracing",
     "Registry": "__init__ activation",
     "Runtime": "_runtime",
     "ONNX": "_export _evaluator",
@@ -69,7 +69,9 @@ def api_page() -> str:
     for title, modules in SECTIONS.items():
         blocks.append(f"## {title}")
         for name, thing in sorted(public.items()):
-            code = thing.backward if inspect.isclass(thing) else inspect.unwrap(thing)
+            code = (
+                thing.backward if inspect.isclass(thing) else getattr(thing, "_declaration", thing)
+            )
             if Path(code.__code__.co_filename).stem in modules.split():
                 blocks += entry(name, thing)
     return "\n\n".join(filter(None, blocks)) + "\n"

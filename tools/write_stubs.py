@@ -93,7 +93,7 @@ def stub(module: Any, preamble: str) -> str:
     for name in module.__all__:
         function = getattr(module, name)
         if name in FUNCTIONS:
-            body = overloads(function._op, declared_types(FUNCTIONS[name].__wrapped__))
+            body = overloads(function._op, declared_types(FUNCTIONS[name]._declaration))
             protocol = protocols.setdefault(body, f"_Like{name.title().replace('_', '')}")
             listing += [f"{name}: {protocol}", f'"""{function.__doc__.splitlines()[0]}"""']
     classes = [
@@ -106,6 +106,7 @@ def stubs() -> dict[Path, str]:
     sources = {
         "": "grad",
         "_functions.arithmetic": "size",
+        "_fusion.tracing": "fuse",
         "_registry": "Activation, get, names",
         "_runtime": "backend, backends, get_num_threads, set_num_threads",
     }

@@ -13,6 +13,14 @@ BINARY_OP(divide) { return divide(x, y); }
 BINARY_OP(maximum) { return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y))); }
 BINARY_OP(minimum) { return where(equal(x, y), or_bits(x, y), nan_where_nan(y, at_most(x, y))); }
 
+/* For programs, which use these where they give the bits of the ops above. */
+INLINE vec add_product_formula(vec z, vec x, vec y, const double *p) { return add(z, mul(x, y)); }
+INLINE vec subtract_product_formula(vec z, vec x, vec y, const double *p) {
+    return sub(z, mul(x, y));
+}
+BINARY_OP(at_least) { return at_least(x, y); }
+BINARY_OP(at_most) { return at_most(x, y); }
+
 /* What a binary op with no activation passes back: dz, unless an operand is NaN. */
 INLINE vec unless_nan_formula(vec dz, vec x, vec y, const double *p) {
     return nan_where_nan(x, nan_where_nan(y, dz));

@@ -5,13 +5,12 @@ typedef struct {
     _Alignas(FA_CACHE_LINE) char bytes[FA_VEC_BYTES];
 } one_vector;
 
-/* The vector that ends with the last of `count` values. If they are too few, it is padded with a
- * byte that makes an ordinary positive number in every format. */
+/* The vector that ends with the last of `count` values. If they are too few, it is padded. */
 static inline fa_stream last_vector(fa_stream s, size_t count, size_t lanes, one_vector *spare) {
     if (count >= lanes) {
         s.data += (count - lanes) * s.step;
     } else if (s.step) {
-        memset(spare->bytes, 0x3c, sizeof spare->bytes);
+        memset(spare->bytes, PADDING, sizeof spare->bytes);
         memcpy(spare->bytes + (lanes - count) * s.step, s.data, count * s.step);
         s.data = spare->bytes;
     }
@@ -20,13 +19,14 @@ static inline fa_stream last_vector(fa_stream s, size_t count, size_t lanes, one
 
 /* The tail goes through the same vector code, and first, while its inputs are intact. */
 void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
-                        const double *parameters, size_t count) {
-    enum { ADDEND = FA_MAX_ARITY, FACTOR, TARGET };
+                        const fa_target *target, const double *parameters, size_t count) {
+    enum { ADDEND = FA_MAX_ARITY, FACTOR, SOURCES };
     fa_elementwise_kernel *run = kernels->elementwise[step->kernel];
     size_t lanes = kernels->lanes, rest = count & (lanes - 1), whole = count - rest;
-    one_vector spares[TARGET + 1];
-    fa_stream ends[TARGET + 1], target = slots[step->target];
-    fa_step tail = {.sources = {0, 1, 2}, .addend = FA_NONE, .factor = FA_NONE, .target = TARGET};
+    one_vector spares[SOURCES], results;
+    fa_stream ends[SOURCES], to = target->stream;
+    fa_step tail = {
+        .sources = {0, 1, 2}, .addend = FA_NONE, .factor = FA_NONE, .divides = step->divides};
     for (int k = 0; k < FA_MAX_ARITY && step->sources[k] != FA_NONE; k++)
         ends[k] = last_vector(slots[step->sources[k]], count, lanes, &spares[k]);
     if (step->addend != FA_NONE)
@@ -35,15 +35,16 @@ void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const
     if (step->factor != FA_NONE)
         ends[tail.factor = FACTOR] =
             last_vector(slots[step->factor], count, lanes, &spares[FACTOR]);
-    ends[TARGET] = stream_at(spares[TARGET].bytes, target.format);
-    run(ends, &tail, parameters, lanes);
-    if (whole) run(slots, step, parameters, whole);
-    memcpy(target.data + whole * target.step, spares[TARGET].bytes + (lanes - rest) * target.step,
-           rest * target.step);
+    run(ends, &tail, &(fa_target){stream_at(results.bytes, to.format), NULL, 0}, parameters, lanes);
+    if (whole) run(slots, step, target, parameters, whole);
+    memcpy(to.data + whole * to.step, results.bytes + (lanes - rest) * to.step, rest * to.step);
 }
 
 void fa_move(fa_stream to, fa_stream from, size_t count) {
     static const double none[FA_MAX_PARAMETERS];
-    static const fa_step copy = {FA_KERNEL_identity, {0, FA_NONE}, FA_NONE, FA_NONE, 1, FA_NONE, 0};
-    fa_apply(fa_kernels_for(to.format), (fa_stream[]){from, to}, &copy, none, count);
+    static const fa_step copy = {.kernel = FA_KERNEL_identity,
+                                 .sources = {0, FA_NONE},
+                                 .addend = FA_NONE,
+                                 .factor = FA_NONE};
+    fa_apply(fa_kernels_for(to.format), &from, &copy, &(fa_target){to, NULL, 0}, none, count);
 }

@@ -2,19 +2,22 @@
 #pragma once
 #include "dispatch.h"
 
+/* A byte that makes an ordinary positive number in every format, and so takes no slow path. */
+enum { PADDING = 0x3c };
+
 static inline fa_stream stream_at(char *data, fa_format format) {
     return (fa_stream){data, (uint32_t)fa_size_of(format), (uint8_t)format, false};
 }
 
 void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
-                        const double *parameters, size_t count);
+                        const fa_target *target, const double *parameters, size_t count);
 
 static inline void fa_apply(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,
-                            const double *parameters, size_t count) {
+                            const fa_target *target, const double *parameters, size_t count) {
     if (count & (kernels->lanes - 1))
-        fa_apply_with_tail(kernels, slots, step, parameters, count);
+        fa_apply_with_tail(kernels, slots, step, target, parameters, count);
     else
-        kernels->elementwise[step->kernel](slots, step, parameters, count);
+        kernels->elementwise[step->kernel](slots, step, target, parameters, count);
 }
 
 /* Copies values, between two formats that the same kernels take. */

@@ -74,6 +74,11 @@ void fa_read(const layout *from, size_t index, size_t count, fa_format computing
         fa_gather(from, index, count, values);
         return;
     }
+    if (fa_kernels_take(from->array->format, computing) && is_block(from, index, count)) {
+        fa_move(stream_at(values, computing),
+                stream_at(address_of(from, index), from->array->format), count);
+        return;
+    }
     for (size_t done = 0; done < count; done += PIECE) {
         size_t part = fa_smaller(PIECE, count - done);
         piece gathered;

@@ -15,6 +15,12 @@ const fa_kernel_info fa_row_info[] = {
     {NULL, 0, 0, 0},
 };
 
+const fa_link_info fa_links[] = {
+#define LINK(name, arity, position) {FA_KERNEL_##name, arity, position},
+#include "../links.def"
+    {0, 0, 0},
+};
+
 static bool always(void) { return true; }
 
 #if defined(__x86_64__) || defined(_M_X64)

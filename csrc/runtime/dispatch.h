@@ -3,3 +3,8 @@
 
 /* The back end's kernels that store this format. */
 const fa_kernels *fa_kernels_for(fa_format format);
+
+/* Whether a step takes longer than memory needs to serve it. */
+static inline bool is_costly(const fa_step *step) {
+    return fa_elementwise_info[step->kernel].cost >= FA_COSTLY;
+}

@@ -16,26 +16,31 @@ typedef struct {
     uint16_t *table; /* null, or all the results: see table.h */
 
     /* The pass in progress. A call takes several if it sums outputs over different axes. */
-    uint32_t wanted; /* a bit for each output that it computes */
-    uint32_t stored; /* and for each of those that is not summed */
-    const fa_step *first, *last;
-    int direct; /* the output that the last step may store itself, or FA_NONE */
-    bool uncached;
+    uint32_t wanted;             /* a bit for each output that it computes */
+    uint32_t stored;             /* and for each of those that is not summed */
+    const fa_step *first, *last; /* of the steps that it needs; of a chain, only the head counts */
+    uint32_t direct;             /* and for each of those that its own step may store */
+    bool uncached, prefetches;
 } evaluation;
 
 /* What one thread computes in. */
 typedef struct {
-    fa_stream *slots; /* the program's, then one for the direct output */
+    fa_stream *slots;
     char *input_tiles, *flag_tile;
     char *sum_tiles; /* two for each output, if any is summed */
 } workspace;
 
 #define FOR_EACH_BIT(k, bits)                                                                      \
-    for (int k = 0; k < 32 && (bits) >> k; k++)                                                    \
-        if ((bits) >> k & 1)
+    for (int k = 0; k < 32 && (uint32_t)(bits) >> k; k++)                                          \
+        if ((uint32_t)(bits) >> k & 1)
 
 static inline const double *parameters_of(const fa_step *step, const fa_call *call) {
     return step->parameters == FA_NONE ? call->parameters : call->numbers + step->parameters;
+}
+
+/* Chains run on whole blocks, so they need tiles for a stretch that is not. */
+static inline size_t ragged_end(const evaluation *e, size_t count) {
+    return e->program->has_chains ? count & (2 * e->kernels->lanes - 1) : 0;
 }
 
 /* Takes the scratch memory, to be returned as `e->inputs`. False if there is none. */
@@ -49,7 +54,7 @@ workspace fa_open_workspace(const evaluation *e, int thread);
 /* Whether a stretch of this input goes to the kernels without being copied into a tile. */
 bool fa_reads_directly(const evaluation *e, int input, size_t index, size_t count);
 
-/* Whether the pass is one step that can store this stretch itself. */
+/* Whether the pass is one loop that can store this stretch itself. */
 bool fa_writes_directly(const evaluation *e, size_t index, size_t count);
 
 /* Stores the outputs that are not summed, and leaves the others in their registers. `count` may

@@ -8,6 +8,9 @@ enum { LONG_RUN = 192 };
 /* A result this large would only push everything else out of the cache. */
 enum { UNCACHED_BYTES = 24 << 20 };
 
+/* Arrays that take this much together are unlikely to be in the cache. */
+enum { PREFETCH_BYTES = 15 << 20 };
+
 static const layout *first_output(const evaluation *e, uint32_t outputs) {
     FOR_EACH_BIT (k, outputs) return &e->outputs[k];
     return NULL;
@@ -26,10 +29,13 @@ static size_t stretch_from(const evaluation *e, const layout *out, size_t index,
         if (e->inputs[k].spans->extent >= LONG_RUN) count = fa_smaller(count, run);
         direct = direct && fa_reads_directly(e, k, index, count);
     }
+    bool is_long = e->uncached || count >= 8 * e->tile_length;
     if (!direct) count = fa_smaller(count, e->tile_length);
+    if (count >= LONG_RUN) count -= ragged_end(e, count);
 
-    /* A short first stretch keeps the stores of a long one from straddling cache lines. */
-    if ((e->uncached || count >= 8 * e->tile_length) && is_block(out, index, count)) {
+    /* A short first stretch keeps the stores of a long run from straddling cache lines. Large
+     * arrays tend to share their alignment, so the loads gain too. */
+    if (is_long && is_block(out, index, count)) {
         size_t to_boundary = (size_t)(-(intptr_t)address_of(out, index) & (FA_CACHE_LINE - 1));
         if (to_boundary) count = fa_smaller(count, to_boundary / fa_size_of(out->array->format));
     }
@@ -102,5 +108,9 @@ void fa_map(evaluation *e, uint32_t outputs) {
     }
     fa_begin_pass(e, outputs, call->shape, &order);
     e->uncached = should_bypass_cache(e);
-    map_all(e, element_count(call->shape, &order));
+    size_t count = element_count(call->shape, &order);
+    size_t arrays = (size_t)(e->program->input_count + e->program->output_count);
+    e->prefetches =
+        e->program->costly_steps && count >= PREFETCH_BYTES / fa_size_of(call->computing) / arrays;
+    map_all(e, count);
 }

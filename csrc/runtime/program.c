@@ -1,11 +1,13 @@
 /* Checks a program once, so that running it needs no checks, and notes what each output needs. */
+#include "dispatch.h"
 #include "scratch.h"
 #include <string.h>
 
 enum { MOST_READS = FA_MAX_ARITY + 2 };
 
 static void list_reads(const fa_step *step, int slots[MOST_READS]) {
-    for (int k = 0; k < FA_MAX_ARITY; k++) slots[k] = step->sources[k];
+    for (int k = 0; k < FA_MAX_ARITY; k++)
+        slots[k] = step->sources[k] == FA_PREVIOUS ? FA_NONE : step->sources[k];
     slots[FA_MAX_ARITY] = step->addend, slots[FA_MAX_ARITY + 1] = step->factor;
 }
 
@@ -20,25 +22,49 @@ static const char *check_step(const fa_program *p, const fa_step *step) {
         if ((step->sources[k] != FA_NONE) != (k < arity)) return "the wrong number of sources";
     if (step->addend != FA_NONE && arity > 2) return "a kernel of three sources takes no addend";
     if (step->factor != FA_NONE && arity > 1) return "only a kernel of one source takes a factor";
+    if (step->divides && !is_costly(step)) return "only a costly kernel divides by its factor";
     if (step->parameters != FA_NONE &&
         !within(step->parameters, 0, p->number_count - FA_MAX_PARAMETERS + 1))
         return "parameters beyond the numbers";
     return NULL;
 }
 
+static int link_for(const fa_step *step, bool first) {
+    for (int k = 0; fa_links[k].arity; k++)
+        if (fa_links[k].kernel == step->kernel &&
+            (first || step->sources[fa_links[k].position] == FA_PREVIOUS))
+            return k;
+    return FA_NONE;
+}
+
+/* `head` is the first step of the chain that this one belongs to, or this one itself. */
+static const char *check_link(fa_step *step, fa_step *head) {
+    int handed_on = 0;
+    for (int k = 0; k < FA_MAX_ARITY; k++) handed_on += step->sources[k] == FA_PREVIOUS;
+    if (handed_on != (step != head)) return "a link must take the one before it, once";
+    step->length = 1, step->link = (int8_t)link_for(step, step == head);
+    if (step == head && step->target != FA_PREVIOUS) return NULL;
+    if (step->link == FA_NONE || step->addend != FA_NONE || step->factor != FA_NONE)
+        return "a step that cannot be a link";
+    head->length = (int8_t)(step - head + 1);
+    return head->length > FA_MAX_LINKS ? "too long a chain" : NULL;
+}
+
 /* `filled` has a flag for each slot. */
-static const char *check_flow(const fa_program *p, uint32_t *filled, int slot_count) {
+static const char *check_flow(fa_program *p, uint32_t *filled, int slot_count) {
     int first_register = p->input_count + p->constant_count, reads[MOST_READS];
     for (int slot = 0; slot < slot_count; slot++) filled[slot] = slot < first_register;
-    for (const fa_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    fa_step *head = p->steps, *end = p->steps + p->step_count;
+    for (fa_step *step = head; step < end; step++) {
         const char *fault = check_step(p, step);
-        if (fault) return fault;
+        if (fault || (fault = check_link(step, head))) return fault;
         list_reads(step, reads);
         for (int k = 0; k < MOST_READS; k++)
             if (reads[k] != FA_NONE && !(within(reads[k], 0, slot_count) && filled[reads[k]]))
                 return "a step reads a slot that holds nothing";
+        if (step->target == FA_PREVIOUS && step + 1 < end) continue;
         if (!within(step->target, first_register, slot_count)) return "a target is no register";
-        filled[step->target] = true;
+        filled[step->target] = true, head = step + 1;
     }
     for (int k = 0; k < p->output_count; k++)
         if (!within(p->results[k], first_register, slot_count) || !filled[p->results[k]])
@@ -51,10 +77,13 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
     int reads[MOST_READS];
     memset(serves, 0, (size_t)slot_count * sizeof *serves);
     for (int k = 0; k < p->output_count; k++) serves[p->results[k]] |= 1u << k;
-    p->cost = 0;
+    p->cost = 0, p->costly_steps = 0, p->has_chains = false;
     for (int index = p->step_count - 1; index >= 0; index--) {
         fa_step *step = &p->steps[index];
-        step->serves = serves[step->target], serves[step->target] = 0;
+        if (step->target == FA_PREVIOUS)
+            step->serves = step[1].serves, p->has_chains = true;
+        else
+            step->serves = serves[step->target], serves[step->target] = 0;
         list_reads(step, reads);
         for (int k = 0; k < MOST_READS; k++) {
             if (reads[k] != FA_NONE) serves[reads[k]] |= step->serves;
@@ -62,8 +91,24 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
                 p->cost += (size_t)fa_elementwise_info[FA_KERNEL_add].cost;
         }
         p->cost += (size_t)fa_elementwise_info[step->kernel].cost;
+        p->costly_steps += step->length == 1 && is_costly(step);
     }
     memcpy(p->input_serves, serves, (size_t)p->input_count * sizeof *serves);
+}
+
+static void note_last_uses(fa_program *p) {
+    int reads[MOST_READS];
+    for (int k = 0; k < p->input_count; k++) p->last_reads[k] = FA_NONE;
+    for (int head = 0; head < p->step_count; head += p->steps[head].length) {
+        const fa_step *step = &p->steps[head], *end = step + step->length;
+        for (; step < end; step++) {
+            list_reads(step, reads);
+            for (int k = 0; k < MOST_READS; k++)
+                if (within(reads[k], 0, p->input_count)) p->last_reads[reads[k]] = head;
+        }
+        for (int k = 0; k < p->output_count; k++)
+            if (p->results[k] == end[-1].target) p->last_writes[k] = head;
+    }
 }
 
 const char *fa_check_program(fa_program *p) {
@@ -77,7 +122,7 @@ const char *fa_check_program(fa_program *p) {
     uint32_t *marks = fa_take_scratch((size_t)slot_count * sizeof *marks);
     if (!marks) return "no memory to check it";
     const char *fault = check_flow(p, marks, slot_count);
-    if (!fault) trace_outputs(p, marks, slot_count);
+    if (!fault) trace_outputs(p, marks, slot_count), note_last_uses(p);
     fa_return_scratch(marks);
     return fault;
 }

@@ -16,9 +16,8 @@ static bool run_brief(const fa_program *p, const fa_call *call) {
             return false;
         if (!needs_no_cast(array, call->computing)) return false;
     }
-    fa_step step = *p->steps;
-    step.target = (int16_t)p->input_count;
-    fa_apply(fa_kernels_for(call->computing), slots, &step, parameters_of(&step, call),
+    fa_apply(fa_kernels_for(call->computing), slots, p->steps,
+             &(fa_target){slots[p->input_count], NULL, 0}, parameters_of(p->steps, call),
              (size_t)call->shape[0]);
     return true;
 }

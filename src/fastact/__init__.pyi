@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._functions import arguments as _kinds
 from . import grad
 from ._functions.arithmetic import size
+from ._fusion.tracing import fuse
 from ._registry import Activation, get, names
 from ._runtime import backend, backends, get_num_threads, set_num_threads
 
@@ -460,6 +461,8 @@ multiply: _LikeAdd
 """activation(x * y)."""
 neg: _LikeAbs
 """Negation."""
+power: _LikeAdd
+"""activation(x ** y), with NumPy's special values. A power that the dtype can hold is exact."""
 prelu: _LikePrelu
 """x if x > 0, else weight * x. The result has x's dtype."""
 reciprocal: _LikeAbs
@@ -515,4 +518,4 @@ tanh_shrink: _LikeAbs
 thresholded_relu: _LikeThresholdedRelu
 """x if x > threshold, else value."""
 
-__all__ = ['Activation', 'abs', 'acos', 'add', 'asin', 'atan', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['Activation', 'abs', 'acos', 'add', 'asin', 'atan', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']

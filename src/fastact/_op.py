@@ -77,6 +77,11 @@ class Op:
         return len(self.gradients_of) > 1 or (bool(self.gradients_of) and self.halves)
 
     @property
+    def may_sum(self) -> bool:
+        """Whether a gradient may have a smaller shape than the operands together."""
+        return bool(self.gradients_of) and list(self.operands.values()).count(Role.DATA) > 1
+
+    @property
     def defaults(self) -> tuple[Any, ...]:
         declared = self.signature.parameters
         return tuple(declared[name].default for name in self.parameters)

@@ -302,6 +302,8 @@ multiply: _LikeAdd
 """dy times the derivative of `fastact.multiply`."""
 neg: _LikeAbs
 """dy times the derivative of `fastact.neg`."""
+power: _LikeAdd
+"""dy times the derivative of `fastact.power`."""
 prelu: _LikePrelu
 """dy times the derivative of `fastact.prelu`."""
 reciprocal: _LikeAbs
@@ -355,4 +357,4 @@ tanh_shrink: _LikeAbs
 thresholded_relu: _LikeThresholdedRelu
 """dy times the derivative of `fastact.thresholded_relu`."""
 
-__all__ = ['abs', 'acos', 'add', 'asin', 'atan', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['abs', 'acos', 'add', 'asin', 'atan', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']

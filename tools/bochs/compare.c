@@ -95,30 +95,59 @@ static fa_call arrange(fa_array *arrays, int rank, const intptr_t *shape, const 
     return (fa_call){2, shape, arrays, NULL, 1 << 1, computing, parameters, NULL};
 }
 
-static void run_kernel(int kernel, const fa_call *call) {
-    fa_step step = {(int16_t)kernel, {0, 1, 2}, FA_NONE, FA_NONE, FA_MAX_ARITY, FA_NONE, 0};
-    for (int k = fa_elementwise_info[kernel].arity; k < FA_MAX_ARITY; k++)
-        step.sources[k] = FA_NONE;
-    fa_program program = {.input_count = FA_MAX_ARITY,
-                          .register_count = 1,
-                          .step_count = 1,
-                          .output_count = 1,
-                          .steps = &step,
-                          .results = {FA_MAX_ARITY}};
-    failed |= fa_check_program(&program) || !fa_run_program(&program, call);
+enum { CONSTANT = FA_MAX_ARITY, REGISTER }; /* the slots after the inputs */
+
+static fa_step step_for(int kernel) {
+    fa_step step = {.kernel = (int16_t)kernel,
+                    .addend = FA_NONE,
+                    .factor = FA_NONE,
+                    .target = REGISTER,
+                    .parameters = FA_NONE};
+    for (int16_t k = 0; k < FA_MAX_ARITY; k++)
+        step.sources[k] = k < fa_elementwise_info[kernel].arity ? k : FA_NONE;
+    return step;
 }
 
-static void compare_elementwise(int kernel) {
-    static const double parameters[][FA_MAX_PARAMETERS] = {{1, 6, 3}, {0, 1.5, 0}, {-0.75, 2, 1}};
+static void run_steps(fa_step *steps, int count, fa_call call) {
+    fa_program program = {.input_count = FA_MAX_ARITY,
+                          .constant_count = 1,
+                          .number_count = 1,
+                          .register_count = 1,
+                          .step_count = count,
+                          .output_count = 1,
+                          .steps = steps,
+                          .results = {REGISTER}};
+    call.numbers = &(double){0.3};
+    failed |= fa_check_program(&program) || !fa_run_program(&program, &call);
+}
+
+static void compare_steps(fa_step *steps, int count, const double *parameters) {
     intptr_t size = (intptr_t)fa_size_of(format), shape[] = {1, COUNT - 5}, strides[] = {0, size};
     fa_array arrays[FA_MAX_ARITY + 1];
-    for (int set = 0; set < 3; set++) {
-        for (int rank = 0; rank < 2; rank++) {
-            fa_call call = arrange(arrays, rank, shape, strides, parameters[set]);
-            run_kernel(kernel, &call);
-        }
-        compare(fa_elementwise_info[kernel].name);
-    }
+    for (int rank = 0; rank < 2; rank++)
+        run_steps(steps, count, arrange(arrays, rank, shape, strides, parameters));
+    compare(fa_elementwise_info[steps[count - 1].kernel].name);
+}
+
+/* Then with an addend and a factor, where the kernel takes them. */
+static void compare_elementwise(int kernel) {
+    static const double parameters[][FA_MAX_PARAMETERS] = {{1, 6, 3}, {0, 1.5, 0}, {-0.75, 2, 1}};
+    const fa_kernel_info *info = &fa_elementwise_info[kernel];
+    fa_step step = step_for(kernel);
+    for (int set = 0; set < 3; set++) compare_steps(&step, 1, parameters[set]);
+    if (info->arity > 2) return;
+    step.addend = 2;
+    if (info->arity == 1) step.factor = 1, step.divides = info->cost >= FA_COSTLY;
+    compare_steps(&step, 1, parameters[0]);
+}
+
+static void compare_link(const fa_link_info *link) {
+    fa_step steps[] = {step_for(FA_KERNEL_neg), step_for(link->kernel)};
+    steps[0].target = steps[1].sources[link->position] = FA_PREVIOUS;
+    compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
+    if (link->arity == 1) return;
+    steps[1].sources[link->arity - 1 - (link->position == link->arity - 1)] = CONSTANT;
+    compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
 }
 
 static void compare_rows(intptr_t length, bool columns) {
@@ -144,7 +173,8 @@ static void compare_rows(intptr_t length, bool columns) {
     for (int rank = 0; rank < 2; rank++) {
         fa_call call = arrange(arrays, rank, shape, strides, (double[FA_MAX_PARAMETERS]){0});
         out->strides = summing, out->reduced = true;
-        run_kernel(FA_KERNEL_identity, &call);
+        fa_step copy = step_for(FA_KERNEL_identity);
+        run_steps(&copy, 1, call);
     }
     compare("sums");
 }
@@ -155,6 +185,7 @@ void main(void) {
         fill_inputs();
         for (int kernel = 0; fa_elementwise_info[kernel].name; kernel++)
             compare_elementwise(kernel);
+        for (const fa_link_info *link = fa_links; link->arity; link++) compare_link(link);
         compare_rows(7, false), compare_rows(64, false), compare_rows(501, false);
         compare_rows(100, true);
     }

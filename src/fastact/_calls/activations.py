@@ -19,13 +19,20 @@ def unary_of(op: str, activation: Any) -> Unary:
     if isinstance(activation, str):
         names = [name for name in UNARIES if isinstance(name, str)]
         raise unknown(f"one-array activation for {op}", activation, names)
-    unary: Unary | None = getattr(activation, "_unary", None)  # an Activation's
+    tracer = tracer_of(activation)
+    unary: Unary | None = tracer.unary() if tracer else getattr(activation, "_unary", None)
     if not isinstance(unary, tuple):
         raise TypeError(
             f"{op}: activation must be a one-array elementwise op of fastact, as a name, "
-            f"a function or an Activation, not {described(activation)}"
+            f"a function, an Activation or a fused function, not {described(activation)}"
         )
     return unary
+
+
+def tracer_of(function: Any) -> Any:
+    """That of a fused function. functools.wraps copies it to wrappers, which do not count."""
+    tracer = getattr(function, "_tracer", None)
+    return tracer if tracer and tracer.body is getattr(function, "__wrapped__", None) else None
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:

@@ -37,6 +37,7 @@ class Call(NamedTuple):
 
     @property
     def roles(self) -> tuple[Role, ...]:
+        """An `out` has the result's shape, as dy does, and `where` holds flags, as a mask does."""
         return *self.op.operands.values(), *[Role.DY] * len(self.outs), Role.MASK
 
     def with_arrays(self, arrays: Sequence[Any]) -> Self:

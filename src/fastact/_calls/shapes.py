@@ -1,6 +1,5 @@
 """Every rule about shapes and axes. A length may be NaN, which for Dask and ONNX means unknown."""
 
-import functools
 import itertools
 import math
 from typing import Any, NamedTuple, TypeAlias
@@ -23,7 +22,6 @@ class Geometry(NamedTuple):
     axes: tuple[int, ...]  # those of a row, or the one that tells the two halves apart
 
 
-@functools.lru_cache(1024)
 def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> Geometry:
     """`axis` comes from as_axis."""
     if op.halves:

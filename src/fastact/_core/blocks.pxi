@@ -13,7 +13,7 @@ cdef struct Blocks:
     PyObject *leader  # an operand of the whole shape; NULL if all are scalars
     int orders  # the flags of the memory orders in which all the arrays are one block
     bint by_rows
-    Extent[32] extents  # of the operands
+    Extent[c.FA_MAX_INPUTS] extents  # of the operands
 
 
 cdef inline bint is_array(PyObject *operand) noexcept:

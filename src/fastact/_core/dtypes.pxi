@@ -88,7 +88,7 @@ cdef int result_format(str op, dtype) except -1:
         require("ml_dtypes", "bfloat16")
     try:
         found = np.dtype(dtype)
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         found = None
     if found is None or not is_float(format_of(found)) or not found.isnative:
         raise TypeError(
@@ -140,3 +140,9 @@ def common_dtype(str op, dtypes, Role role=DATA):
 def float_dtype(str op, dtype):
     """One of the four dtypes of results, from whatever names it."""
     return DTYPES[result_format(op, dtype)]
+
+
+def check_cast(str op, result, out):
+    """The rule of ufuncs for the dtype of `out`."""
+    if not np.can_cast(result, out, "same_kind"):
+        raise TypeError(f"{op}: cannot cast a {result} result to out's dtype {out}")

@@ -4,8 +4,9 @@
 # follow the order of the Op.
 cdef enum:
     OUT, WHERE, DTYPE, AXIS, KEEPDIMS, ACTIVATION, PARAMETERS
-    OPERANDS = PARAMETERS + 3
-    MAX_ARGUMENTS = OPERANDS + 32
+    OPERANDS = PARAMETERS + 3  # FA_MAX_PARAMETERS, which Cython cannot add to
+    MAX_ARGUMENTS = OPERANDS + 32  # FA_MAX_INPUTS
+    GEOMETRIES_KEPT = 128
 
 cdef dict OPTIONS = dict(
     out=None, where=True, dtype=None, axis=None, keepdims=False, activation=None
@@ -26,21 +27,22 @@ cdef class Function:
     cdef object __weakref__
     cdef readonly object _op
     cdef readonly Parameters _rules
-    cdef object helpers, reduced_form, geometry_of
+    cdef object helpers, reduced_form
     cdef dict unaries
+    cdef dict geometries  # the latest, by the shapes and the axis
 
     cdef str name
     cdef tuple keywords  # those of the signature, with None for a positional-only argument
     cdef list defaults  # by place
     cdef int[MAX_ARGUMENTS] places  # by position in the signature
     cdef int positional_count, operand_count, output_count
-    cdef Role[32] roles
-    cdef int[32] gradient_of  # by output: an operand, or FA_NONE
+    cdef Role[c.FA_MAX_INPUTS] roles
+    cdef int[c.FA_MAX_OUTPUTS] gradient_of  # by output: an operand, or FA_NONE
     cdef bint returns_tuple, keeps_shapes, halves, reduces
     cdef int row_kernel  # FA_NONE for an elementwise op
 
     cdef bint is_unary
-    cdef double[4][3] default_parameters  # by format of x, as read_parameters would find them
+    cdef double[4][c.FA_MAX_PARAMETERS] default_parameters  # by format of x, as read_parameters would find them
     cdef Program program  # with no activation; built on first use
     cdef dict programs  # with this op as the activation, by the Function that applies it
 
@@ -50,7 +52,7 @@ cdef class Function:
             raise ValueError(f"{op.name} has too many arrays")
         self._op, self.name, self._rules = op, op.name, Parameters(op.name, op.parameters)
         self.helpers, self.reduced_form, self.programs = helpers, reduced_form, {}
-        self.geometry_of, self.unaries = helpers.geometry_of, helpers.UNARIES
+        self.unaries, self.geometries = helpers.UNARIES, {}
         self.operand_count, self.output_count = len(op.operands), op.output_count
         self.returns_tuple, self.keeps_shapes = op.returns_tuple, op.keeps_shapes
         self.halves, self.reduces = op.halves, op.reduces
@@ -116,6 +118,15 @@ cdef class Function:
             *tuple_of(arguments + WHERE, PARAMETERS - WHERE),
             tuple_of(arguments + PARAMETERS, self._rules.count),
         )
+
+    cdef tuple geometry_of(self, tuple shapes, axis, bint keepdims):
+        key = shapes, axis, keepdims
+        geometry = self.geometries.get(key)
+        if geometry is None:
+            if len(self.geometries) >= GEOMETRIES_KEPT:
+                self.geometries.clear()
+            geometry = self.geometries[key] = tuple(self.helpers.geometry_of(self._op, *key))
+        return geometry
 
     cdef inline int position_of(self, PyObject *keyword) except -2:
         cdef Py_ssize_t k

@@ -57,7 +57,7 @@ cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
     shapes = tuple([None if array is None else shape_of(array) for array in arrays])
     axis, keepdims = as_axis(f.name, <object>arguments[AXIS]), bool(<object>arguments[KEEPDIMS])
     cdef tuple entering, targets, results, reduced, axes
-    entering, targets, results, reduced, axes = f.geometry_of(f._op, shapes, axis, keepdims)
+    entering, targets, results, reduced, axes = f.geometry_of(shapes, axis, keepdims)
     for k in range(f.operand_count):
         if arrays[k] is not None:
             arrays[k] = reshaped(arrays[k], entering[k])

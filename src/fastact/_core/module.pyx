@@ -29,6 +29,7 @@ include "function.pxi"
 include "run.pxi"
 include "layouts.pxi"
 include "blocks.pxi"
+include "dispatcher.pxi"
 
 MAX_THREADS = c.FA_MAX_THREADS
 c.fa_use_backend(0)

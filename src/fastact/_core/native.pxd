@@ -8,7 +8,7 @@ cdef extern from "fastact.h" nogil:
         FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL, FA_INT8, FA_UINT8, FA_KEEP
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
-        FA_MAX_THREADS, FA_NONE
+        FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY
 
     ctypedef struct fa_array:
         char *data
@@ -28,6 +28,7 @@ cdef extern from "fastact.h" nogil:
 
     ctypedef struct fa_step:
         int16_t kernel, addend, factor, target, parameters
+        bint divides
         int16_t sources[FA_MAX_ARITY]
 
     ctypedef struct fa_program:
@@ -40,6 +41,10 @@ cdef extern from "fastact.h" nogil:
         const char *name
         int arity, cost
 
+    ctypedef struct fa_link_info:
+        int kernel, arity, position
+
+    const fa_link_info *fa_links
     const fa_kernel_info *fa_elementwise_info
     const fa_kernel_info *fa_row_info
     const char *fa_check_program(fa_program *)

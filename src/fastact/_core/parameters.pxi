@@ -37,7 +37,7 @@ cpdef object as_axis(str op, axis):
     return axis_number(op, axis)
 
 
-cdef bint is_real_scalar(value) except -1:
+cpdef bint is_real_scalar(value) except -1:
     if isinstance(value, np.generic):
         return value.dtype.kind in "iuf" or format_of(value.dtype) != UNSUPPORTED
     return isinstance(value, numbers.Real)

@@ -10,15 +10,28 @@ cdef dict kernels_by_name(const c.fa_kernel_info *info):
     return kernels
 
 
+cdef set links():
+    cdef const c.fa_link_info *link = c.fa_links
+    found = set()
+    while link.arity:
+        found.add((c.fa_elementwise_info[link.kernel].name.decode(), link.position))
+        link += 1
+    return found
+
+
+LINKS, MAX_LINKS, PREVIOUS = links(), c.FA_MAX_LINKS, c.FA_PREVIOUS
 ELEMENTWISE_KERNELS = kernels_by_name(c.fa_elementwise_info)
 ROW_KERNELS = kernels_by_name(c.fa_row_info)
+COSTLY_KERNELS = {
+    name for name, k in ELEMENTWISE_KERNELS.items() if c.fa_elementwise_info[k].cost >= c.FA_COSTLY
+}
 
 
 @cython.final
 cdef class Program:
     """Steps over slots, which are the inputs, then the constants, then the registers.
 
-    A step is (kernel, sources, addend, factor, target, setting), as fastact.h describes. Its
+    A step is (kernel, sources, addend, factor, divides, target, setting), as in fastact.h. Its
     setting is a pair of Parameters and their values, or None to take the call's.
     """
 
@@ -33,13 +46,13 @@ cdef class Program:
             raise ValueError("a bad program: too many outputs, or built twice")
         self.constants, self.settings, self.numbers_by_types = constants, [], {}
         p.steps = <c.fa_step *>allocate(len(steps) * sizeof(c.fa_step))
-        for kernel, sources, addend, factor, target, setting in steps:
+        for kernel, sources, addend, factor, divides, target, setting in steps:
             step = &p.steps[p.step_count]
             step.kernel, step.target = ELEMENTWISE_KERNELS.get(kernel, c.FA_NONE), target
             step.sources = [*sources, *[c.FA_NONE] * (c.FA_MAX_ARITY - len(sources))]
             step.addend = c.FA_NONE if addend is None else addend
             step.factor = c.FA_NONE if factor is None else factor
-            step.parameters = c.FA_NONE
+            step.divides, step.parameters = divides, c.FA_NONE
             if setting is not None:
                 step.parameters = len(constants) + c.FA_MAX_PARAMETERS * len(self.settings)
                 self.settings.append(setting)

@@ -2,16 +2,16 @@
 
 cdef enum:
     MAX_ARRAYS = 65  # inputs, outputs and `where`
-    BRIEF = 1_000_000  # picoseconds of work that take less time than handing the GIL over
+    NOT_WORTH_THE_GIL = 1_000_000  # picoseconds of work; handing it over takes about as long
 
 cdef struct Job:
     PyObject **operands  # each an ndarray, a Python number or None
     PyObject **outs  # each an ndarray or None
     PyObject *where  # an ndarray or NULL
     Types types
-    int[32] formats  # of the operands
-    double[32] numbers  # of those that are Python numbers
-    double[3] parameters
+    int[c.FA_MAX_INPUTS] formats  # of the operands
+    double[c.FA_MAX_INPUTS] numbers  # of those that are Python numbers
+    double[c.FA_MAX_PARAMETERS] parameters
     const c.fa_program *program  # NULL for a row op
     c.fa_call call
     c.fa_array[MAX_ARRAYS] arrays
@@ -154,10 +154,8 @@ cdef inline bint can_store(Function f, const Job *job, int output) except -1:
     cdef int format = format_of(out.descr), result = output_format(f, job, output)
     if not cnp.PyArray_ISWRITEABLE(out):
         raise ValueError(f"{f.name}: out is read-only")
-    if format != result and not np.can_cast(DTYPES[result], out.descr, "same_kind"):
-        raise TypeError(
-            f"{f.name}: cannot cast a {DTYPES[result]} result to out's dtype {out.descr}"
-        )
+    if format != result:
+        check_cast(f.name, DTYPES[result], out.descr)
     return is_float(format)
 
 
@@ -174,7 +172,7 @@ cdef int execute(Function f, Job *job, size_t count) except -1:
     cdef size_t cost = job.program.cost if job.program else c.fa_row_info[f.row_kernel].cost
     cdef int row_kernel = f.row_kernel
     job.call.arrays = job.arrays
-    if count < BRIEF and count * cost < BRIEF:
+    if count < NOT_WORTH_THE_GIL and count * cost < NOT_WORTH_THE_GIL:
         done = run_in_c(job, row_kernel)
     else:
         with nogil:

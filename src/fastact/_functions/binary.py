@@ -110,3 +110,19 @@ def minimum(
     >>> fastact.minimum([1.0, 3.0], 2)
     array([1., 2.])
     """
+
+
+@fused(activated("power"))
+def power(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(x ** y), with NumPy's special values. A power that the dtype can hold is exact.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.power([-2.0, 9.0], [5, 1.5])
+    array([-32.,  27.])
+    """

@@ -31,14 +31,15 @@ x : array_like
     Real values. The four float dtypes are kept; integers, bools and lists become float64.""",
     "$activation": """\
 activation : str, function or Activation, optional
-    Any one-array elementwise op.""",
+    Any one-array elementwise op, or a fused function of one array.""",
     "$pair": """\
 Parameters
 ----------
 x, y : array_like
     The operands, which promote as in `numpy.add`. Integers and bools alone give float64.
 activation : str, function or Activation, optional
-    Any one-array elementwise op, applied to the result in the same pass over memory.
+    Any one-array elementwise op, or a fused function of one array. It is applied to the result in
+    the same pass over memory.
 axis : int, optional
     The axis of `x` on which the first dimension of `y` lies, as in Paddle. By default they
     broadcast as in NumPy.""",

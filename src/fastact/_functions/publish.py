@@ -31,6 +31,7 @@ def as_public_function(op: Op, module: str, docstring: str) -> Function:
         __module__=module,
         __doc__=docstring,
         __signature__=op.signature,
+        __annotations__={},
     )
     return function
 
@@ -45,7 +46,7 @@ def publish(declaration: Declaration, keywords: list[str], **facts: Any) -> Func
     signature = inspect.Signature([*bare, *map(keyword, keywords)])
     op = Op(declaration.__name__, signature, operands, **facts)
     function = as_public_function(op, "fastact", filled_in(declaration.__doc__, keywords))
-    vars(function)["__wrapped__"] = declaration
+    vars(function)["_declaration"] = declaration
     FUNCTIONS[op.name] = function
     if op.is_unary:
         UNARIES[op.name] = UNARIES[function] = function, op.defaults

@@ -35,6 +35,16 @@ PARTIALS: dict[str, Partials] = {
     ),
     "maximum": through_maximum,
     "minimum": lambda g, dz, x, y: through_maximum(g, dz, y, x),
+    "power": lambda g, dz, x, y: (
+        g.apply("base_grad", dz, x, y),
+        g.apply("exponent_grad", dz, x, y),
+    ),
+    "where": lambda g, dz, condition, a, b: (
+        None,
+        g.apply("where", condition, dz, g.constant(0.0)),
+        g.apply("where", condition, g.constant(0.0), dz),
+    ),
+    **dict.fromkeys(("less", "less_equal", "equal", "not_equal"), lambda *_: (None, None)),
     "prelu": lambda g, dz, x, weight: (
         g.apply("prelu_grad_x", dz, x, weight),
         g.apply("prelu_grad_weight", dz, x),
@@ -47,6 +57,7 @@ def gradients(
 ) -> list[Value]:
     """Adds the gradient for each of these inputs to the graph."""
     totals: dict[Value, Value] = {}
+    in_branch: set[Value] = set()  # the values that `where` may pass over
 
     def contribute(value: Value, term: Value | None) -> None:
         if term is not None:
@@ -62,6 +73,14 @@ def gradients(
             terms = PARTIALS[kernel](g, totals[value], *sources)
         else:
             terms = (g.apply(f"{kernel}_grad", totals[value], *sources, setting=setting),)
+        if value in in_branch and kernel not in ("add", "subtract", "where"):
+            # Where the branch is not taken, its slope may be NaN, and must still count for nothing.
+            zero = g.constant(0.0)
+            terms = tuple(
+                t if t is None else g.apply("where", totals[value], t, zero) for t in terms
+            )
+        if value in in_branch or kernel == "where":
+            in_branch.update(sources)
         for source, term in zip(sources, terms, strict=True):
             contribute(source, term)
     return [totals[value] if value in totals else g.constant(0.0) for value in inputs]

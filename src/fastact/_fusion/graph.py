@@ -28,6 +28,7 @@ class Graph:
     def __init__(self, input_count: int) -> None:
         self.input_count = input_count
         self.nodes = [Node(INPUT)] * input_count
+        self.step_count = 0
         self._known: dict[object, Value] = {}
 
     def apply(self, kernel: str, *sources: Value, setting: Setting = None) -> Value:
@@ -42,4 +43,5 @@ class Graph:
         value = self._known.setdefault(key, len(self.nodes))
         if value == len(self.nodes):
             self.nodes.append(node)
+            self.step_count += node.kernel not in (CONSTANT, ALIAS)
         return value

@@ -8,7 +8,7 @@ from .._core import Program, Role
 from .._op import Op
 from .assembly import assemble
 from .derivatives import gradients
-from .graph import Graph, Setting, Value
+from .graph import CONSTANT, Graph, Setting, Value
 
 
 def expand(op: Op, g: Graph, *inputs: Value, activation: Op | None, setting: Setting) -> Any:
@@ -20,6 +20,17 @@ def expand(op: Op, g: Graph, *inputs: Value, activation: Op | None, setting: Set
     elif op.kernel:
         kernel = partial(g.apply, op.kernel, setting=setting)
     return op.formula(g, kernel, *inputs)
+
+
+def power(g: Graph, x: Value, y: Value) -> Value:
+    """These exponents have the same short formulas in csrc/ops/power.h. As steps of their own,
+    they have short derivatives too."""
+    exponent = g.nodes[y].number if g.nodes[y].kernel == CONSTANT else None
+    if exponent == 2:
+        return g.apply("square", x)
+    if exponent == 3:
+        return g.apply("multiply", g.apply("square", x), x)
+    return g.apply("reciprocal", x) if exponent == -1 else g.apply("power", x, y)
 
 
 def program_of(op: Op, activation: Op | None) -> Program:

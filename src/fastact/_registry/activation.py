@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._calls.activations import Unary
 from .._calls.libraries import array_in
-from .._core import Rule, as_axis
+from .._calls.libraries.labels import is_labelled, labels_in
+from .._core import Role, Rule, as_axis
 from .._functions import FUNCTIONS
 from .._functions.arguments import Float, Out
 from .._functions.docs import public
@@ -55,9 +56,8 @@ class Activation:
     def __call__(self, x: ArrayLike, out: None = ..., *, dtype: DTypeLike | None = ...) -> Any: ...
     def __call__(self, x: Any, out: Any = None, *, dtype: Any = None) -> Any:
         """Apply the op to `x`, writing to `out` if given. `dtype` is that of the result."""
-        if out is None and dtype is None:
-            return OPS[self._name](x, **self._parameters)
-        return OPS[self._name](x, **self._parameters, out=out, dtype=dtype)
+        named = self._parameters if out is None else {**self._parameters, "out": out}
+        return OPS[self._name](x, **(named if dtype is None else {**named, "dtype": dtype}))
 
     @overload
     def backward(
@@ -118,10 +118,7 @@ class Activation:
         return backward_function(op.name, True)(dy, y, **scalars, out=out)
 
     def _key(self) -> tuple[Any, ...]:
-        values = self._parameters.values()
-        return self._name, *(
-            (v.dtype, v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values
-        )
+        return self._name, *map(hashable, self._parameters.values())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Activation) and self._key() == other._key()
@@ -161,13 +158,20 @@ def activation_of(name: str, given: dict[str, Any]) -> Activation:
 
 
 def frozen(op: Op, key: str, value: Any) -> Any:
-    """A value that nobody can change, and whose pickle needs NumPy at most."""
+    """A value that nobody can change. Its pickle needs NumPy at most, unless it has labels."""
     if key == "keepdims":
         return bool(value)
     if key in op.operands and not (value is None is op.signature.parameters[key].default):
         array = array_in(op.name, value, op.operands[key]).copy()
         array.flags.writeable = False
-        return array
+        return value.copy(deep=True) if is_labelled(value) else array
     if key == "axis":
         return as_axis(op.name, list(value) if np.ndim(value) else value)
     return value if value is None or isinstance(value, str) else float(value)
+
+
+def hashable(value: Any) -> Any:
+    if not hasattr(value, "shape"):
+        return value
+    array = array_in("get", value, Role.WEIGHT)
+    return array.dtype, array.shape, array.tobytes(), labels_in(value)

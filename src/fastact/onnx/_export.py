@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import math
 import operator
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
@@ -14,24 +14,29 @@ from numpy.typing import DTypeLike
 from onnx import helper
 
 from .. import __version__
+from .._calls.activations import tracer_of
+from .._calls.libraries import array_in
 from .._calls.shapes import Shape
 from .._core import float_dtype
 from .._functions import FUNCTIONS
+from .._fusion.tracing import Fused
 from .._registry import Activation, get
+from ._fused import add_trace
 from ._graph import FLOAT32, DType, Graph, NotInOpset
 from ._recipes import RECIPES
 
 Dimensions: TypeAlias = Sequence[int | str | None]
+Exportable: TypeAlias = str | Activation | Fused
 OLDEST, NEWEST = 7, onnx.defs.onnx_opset_version()
 UNKNOWN: Any = math.nan
 
 
-def min_opset(act: str | Activation, dtype: DTypeLike = "float32") -> int:
+def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     """The oldest opset in which the op can be exported. Every later one will do too.
 
     Parameters
     ----------
-    act : str or Activation
+    act : str, Activation or fused function
         The op; a name stands for its default parameters.
     dtype : dtype, optional
         float16, bfloat16, float32 or float64.
@@ -48,19 +53,19 @@ def min_opset(act: str | Activation, dtype: DTypeLike = "float32") -> int:
     """
     # A row op's minimum depends on neither its arrays nor its shape.
     function = FUNCTIONS.get(act) if isinstance(act, str) else None
-    unary = function._op.is_unary if function else as_activation(act)._unary
-    stand_in = as_activation(act if unary else "relu")
+    unary = function._op.is_unary if function else tracer_of(act) or as_activation(act)._unary
+    stand_in = subject_of(act if unary else "relu")
     for opset in range(OLDEST, NEWEST):
         with contextlib.suppress(NotInOpset):
-            build(stand_in, "x", "y", (), exported(dtype), opset)
+            build(stand_in, stand_in.inputs, stand_in.outputs, (), exported(dtype), opset)
             return opset
     return NEWEST
 
 
 def to_nodes(
-    act: str | Activation,
-    input: str,
-    output: str,
+    act: Exportable,
+    input: str | Sequence[str],
+    output: str | Sequence[str],
     *,
     shape: Dimensions,
     dtype: DTypeLike,
@@ -70,12 +75,13 @@ def to_nodes(
 
     Parameters
     ----------
-    act : str or Activation
+    act : str, Activation or fused function
         The op; a name stands for its default parameters.
-    input, output : str
-        The names of the values at its two ends. All other names begin with ``output + "/"``.
+    input, output : str, or for a fused function a sequence of them
+        The names of the values at its two ends. All other names begin with the first output's and
+        a slash.
     shape : sequence of int, str or None
-        The input's shape; a string or None is a length not yet known.
+        The shape of each input; a string or None is a length not yet known.
     dtype : dtype
         float16, bfloat16, float32 or float64.
     opset : int
@@ -93,20 +99,25 @@ def to_nodes(
     >>> [node.op_type for node in nodes]
     ['Softplus', 'Tanh', 'Mul']
     """
-    activation, oldest = as_activation(act), min_opset(act, dtype)
+    subject, oldest = subject_of(act), min_opset(act, dtype)
+    inputs, outputs = (
+        [names] if isinstance(names, str) else list(names) for names in (input, output)
+    )
+    if (len(inputs), len(outputs)) != (len(subject.inputs), len(subject.outputs)):
+        raise ValueError(f"{subject.name} needs names for {subject.inputs} and {subject.outputs}")
     if not oldest <= operator.index(opset) <= NEWEST:
         raise ValueError(
-            f"{activation._name} in {exported(dtype)} needs an opset from {oldest} up to "
+            f"{subject.name} in {exported(dtype)} needs an opset from {oldest} up to "
             f"{NEWEST}, the newest that this onnx package knows, not {opset}"
         )
     lengths = tuple(
         UNKNOWN if n is None or isinstance(n, str) else operator.index(n) for n in shape
     )
-    return build(activation, input, output, lengths, exported(dtype), int(opset))
+    return build(subject, inputs, outputs, lengths, exported(dtype), int(opset))
 
 
 def to_model(
-    act: str | Activation,
+    act: Exportable,
     *,
     shape: Dimensions,
     dtype: DTypeLike = "float32",
@@ -114,12 +125,15 @@ def to_model(
 ) -> onnx.ModelProto:
     """The op as a whole model, with input "x" and output "y".
 
+    A fused function's inputs are its parameters that have no default, under their own names.
+    Several results are "y0", "y1" and so on. An output gains "_" until no input has its name.
+
     Parameters
     ----------
-    act : str or Activation
+    act : str, Activation or fused function
         The op; a name stands for its default parameters.
     shape : sequence of int, str or None
-        The input's shape; a string or None is a length not yet known.
+        The shape of each input; a string or None is a length not yet known.
     dtype : dtype, optional
         float16, bfloat16, float32 or float64.
     opset : int, optional
@@ -137,14 +151,15 @@ def to_model(
     ['Gelu']
     """
     opset = min_opset(act, dtype) if opset is None else opset
-    nodes = to_nodes(act, "x", "y", shape=shape, dtype=dtype, opset=opset)
+    subject = subject_of(act)
+    nodes = to_nodes(act, subject.inputs, subject.outputs, shape=shape, dtype=dtype, opset=opset)
     element = helper.np_dtype_to_tensor_dtype(exported(dtype))
-    x = helper.make_tensor_value_info(
-        "x", element, [n if n is None or isinstance(n, str) else int(n) for n in shape]
-    )
+    lengths = [n if n is None or isinstance(n, str) else int(n) for n in shape]
+    inputs = [helper.make_tensor_value_info(name, element, lengths) for name in subject.inputs]
+    outputs = [onnx.ValueInfoProto(name=name) for name in subject.outputs]
     opsets = [helper.make_opsetid("", opset)]
     model = helper.make_model(
-        helper.make_graph(nodes, as_activation(act)._name, [x], [onnx.ValueInfoProto(name="y")]),
+        helper.make_graph(nodes, subject.name, inputs, outputs),
         opset_imports=opsets,
         # Runtimes refuse an IR newer than themselves; bfloat16 came with version 4.
         ir_version=max(helper.find_min_ir_version_for(opsets), 4),
@@ -155,7 +170,9 @@ def to_model(
     return typed
 
 
-def as_activation(act: str | Activation) -> Activation:
+def as_activation(act: Any) -> Activation:
+    if not isinstance(act, str | Activation):
+        raise TypeError(f"can export a name, an Activation or a fused function, not {act!r}")
     return act if isinstance(act, Activation) else get(act)
 
 
@@ -163,32 +180,64 @@ def exported(dtype: DTypeLike) -> DType:
     return float_dtype("onnx", dtype if isinstance(dtype, str) else np.dtype(dtype).type)
 
 
-def build(
-    act: Activation, input: str, output: str, shape: Shape, dtype: DType, opset: int
-) -> list[onnx.NodeProto]:
-    parameters = act._parameters
-    if function := FUNCTIONS.get(act._name):
-        op, given = function._op, function._op.fixed | parameters
-        values = function._rules.checked(tuple(given[key] for key in op.parameters), dtype)
-        parameters = parameters | {
-            key: value
-            for key, value in zip(op.parameters, values, strict=True)
-            if key in parameters
-        }
-    recipe = RECIPES[act._name]
+class Subject(NamedTuple):
+    """What is exported."""
 
-    g = Graph(output, shape, dtype, opset)
+    name: str
+    inputs: list[str]
+    outputs: list[str]
+    add_to: Callable[[Graph, list[str], DType], list[str]]  # from the inputs to the results
+
+
+def subject_of(act: Exportable) -> Subject:
+    if tracer := tracer_of(act):
+        inputs = tracer.required()
+        op = tracer.on_arrays(inputs)._op
+        outputs = [f"y{k}" for k in range(op.output_count)] if op.returns_tuple else ["y"]
+        while set(outputs) & set(inputs):
+            outputs = [f"{name}_" for name in outputs]
+        return Subject(op.name, inputs, outputs, lambda g, *rest: add_trace(g, op.formula, *rest))
+    activation = as_activation(act)
+
+    def add_to(g: Graph, inputs: list[str], dtype: DType) -> list[str]:
+        return [RECIPES[activation._name](g, *inputs, **checked_parameters(activation, dtype))]
+
+    return Subject(activation._name, ["x"], ["y"], add_to)
+
+
+def checked_parameters(act: Activation, dtype: DType) -> dict[str, Any]:
+    """With the scalars as the kernel would take them, and the arrays bare."""
+    if not (function := FUNCTIONS.get(act._name)):
+        return act._parameters
+    rules, given = function._rules, function._op.fixed | act._parameters
+    values = rules.checked(tuple(given[key] for key in rules.names), dtype)
+    checked: dict[str, Any] = dict(zip(rules.names, values, strict=True))
+    checked |= {
+        key: array_in(act._name, given[key], role)
+        for key, role in function._op.operands.items()
+        if given.get(key) is not None
+    }
+    return {key: checked.get(key, value) for key, value in act._parameters.items()}
+
+
+def build(
+    subject: Subject, inputs: list[str], outputs: list[str], shape: Shape, dtype: DType, opset: int
+) -> list[onnx.NodeProto]:
+    g = Graph(outputs[0], shape, dtype, opset)
     try:
-        recipe(g, input, **parameters)
+        results = subject.add_to(g, inputs, dtype)
         in_steps = sum(node.op_type != "Constant" for node in g.nodes) > 1
     except NotInOpset:
         if dtype.itemsize > 2:
             raise
         in_steps = True
     if in_steps and dtype.itemsize == 2:  # as in fastact, the steps run in float32
-        g = Graph(output, shape, dtype, opset)
-        widened = g.cast(input, FLOAT32)
+        g = Graph(outputs[0], shape, dtype, opset)
+        widened = [g.cast(name, FLOAT32) for name in inputs]
         g.dtype = FLOAT32
-        g.cast(recipe(g, widened, **parameters), dtype)
-    g.nodes[-1].output[0] = output
+        results = [g.cast(name, dtype) for name in subject.add_to(g, widened, dtype)]
+    for result, output in zip(results, outputs, strict=True):
+        if len(results) > 1 or not g.nodes or g.nodes[-1].output[0] != result:
+            g.unchecked("Identity", result)
+        g.nodes[-1].output[0] = output
     return g.nodes

@@ -23,7 +23,7 @@ class NotInOpset(Exception):
 
 @dataclass
 class Graph:
-    """Nodes from one input, whose unknown lengths are NaN."""
+    """Nodes from inputs of one shape, whose unknown lengths are NaN."""
 
     prefix: str  # of the names of intermediate values
     shape: Shape
@@ -52,10 +52,19 @@ class Graph:
         """Add a node and return its output. Numbers among the inputs become constants."""
         if not self.has(op_type):
             raise NotInOpset(op_type)
-        names = [name if isinstance(name, str) else self.constant(name) for name in inputs]
+        return self.unchecked(
+            op_type, *(n if isinstance(n, str) else self.constant(n) for n in inputs), **attributes
+        )
+
+    def unchecked(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        """Add a node, whether or not it serves this graph's dtype."""
         output = f"{self.prefix}/{op_type}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op_type, names, [output], output, **attributes))
+        self.nodes.append(helper.make_node(op_type, inputs, [output], output, **attributes))
         return output
+
+    def require(self, opset: int) -> None:
+        if self.opset < opset:
+            raise NotInOpset
 
     def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> str:
         with np.errstate(over="ignore"):

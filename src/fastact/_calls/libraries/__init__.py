@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core import Role, as_array, common_dtype
+from ..._fusion.placeholder import traced_call
+from ..activations import unary_of
 from ..call import Call
 from . import lazy, masked, pandas, tensors, xarray
 from .kinds import Kind, kind_of
@@ -24,8 +26,18 @@ def run_subclasses(call: Call) -> tuple[Any, ...]:
     for operand in filter(Kind.SUBCLASS.has, call.operands):
         # A class that handles ufuncs itself, such as one with units, may not be copied blindly.
         if type(operand).__array_ufunc__ is np.ndarray.__array_ufunc__:
-            return tuple(operand.__array_wrap__(np.asarray(result)) for result in results)
+            return tuple(
+                operand.__array_wrap__(np.asarray(r))
+                if isinstance(r, np.generic) or not kind_of(r)
+                else r
+                for r in results
+            )
     return results
+
+
+def run_traced(call: Call) -> tuple[Any, ...]:
+    activation = None if call.activation is None else unary_of(call.op.name, call.activation)
+    return traced_call(call, activation)
 
 
 def run_others(call: Call) -> tuple[Any, ...]:
@@ -34,6 +46,7 @@ def run_others(call: Call) -> tuple[Any, ...]:
 
 # Where containers may hold one another, the outer comes first.
 ADAPTERS: dict[Kind, Callable[[Call], tuple[Any, ...]]] = {
+    Kind.PLACEHOLDER: run_traced,
     Kind.OTHER: run_others,
     Kind.TENSOR: tensors.run_tensors,
     Kind.DASK_FRAME: lazy.run_frames,
@@ -45,7 +58,7 @@ ADAPTERS: dict[Kind, Callable[[Call], tuple[Any, ...]]] = {
     Kind.DASK: lazy.run_arrays,
     Kind.MASKED: masked.run_masked,
 }
-OUTS: set[Kind | None] = {*Kind} - {Kind.OTHER, Kind.DASK_FRAME, Kind.DATASET, Kind.PANDAS_COLUMN}
+OUTS: set[Kind | None] = {*Kind} - {Kind.OTHER, Kind.DATASET, Kind.PANDAS_COLUMN}
 
 
 def unwrap(call: Call) -> tuple[Any, ...]:
@@ -66,3 +79,17 @@ def array_in(op: str, value: Any, role: Role) -> NDArray[Any]:
         value = pandas.values_of(op, value, role)
     array = as_array(value)
     return array.astype(common_dtype(op, [array.dtype], role), copy=False)
+
+
+def dtype_kind(op: str, value: Any) -> str:
+    """ "f", "i" or "b", without reading a container's values."""
+    kind = kind_of(value)
+    if kind is Kind.DATASET:
+        dtypes = list(value.dtypes.values())
+    elif kind in (Kind.PANDAS, Kind.PANDAS_COLUMN, Kind.DASK_FRAME):
+        dtypes = pandas.dtypes_of(value)
+    else:
+        dtypes = [
+            (array_in(op, value, Role.DATA) if kind in (Kind.TENSOR, Kind.OTHER) else value).dtype
+        ]
+    return {"b": "b", "i": "i", "u": "i"}.get(common_dtype(op, dtypes).kind, "f")

@@ -10,6 +10,7 @@ import numpy as np
 class Kind(enum.Enum):
     """Each value is a module, then classes in it. The first kind that fits is an object's."""
 
+    PLACEHOLDER = "fastact._fusion.placeholder Placeholder"
     MASKED = "numpy.ma MaskedArray"
     SUBCLASS = "numpy ndarray"
     TENSOR = "torch Tensor"

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import check_cast
 from ..call import Call
-from ..shapes import Geometry, check_fits
+from ..shapes import Geometry, check_fits, is_placed
 from .kinds import Kind
 
 
@@ -17,6 +18,13 @@ from .kinds import Kind
 class Task:
     call: Call
     places: tuple[int, ...]  # of the operands that come as blocks
+
+    # What Dask asks of a ufunc.
+    signature, nout = None, 1
+
+    @property
+    def __name__(self) -> str:
+        return self.call.op.name
 
     @classmethod
     def of(cls, call: Call, blocks: dict[int, Any]) -> "Task":
@@ -33,19 +41,19 @@ class Task:
 def run_arrays(call: Call) -> tuple[Any, ...]:
     dask, op = sys.modules["dask.array"], call.op
     given = [out for out in call.outs if out is not None]
-    if op.gives_ndarrays or not all(map(Kind.DASK.has, given)):
+    geometry = call.geometry()
+    sums = op.may_sum and any(geometry.reduced)
+    if op.gives_ndarrays or sums or not all(map(Kind.DASK.has, given)):
         if any(map(Kind.DASK.has, given)):
             raise TypeError(f"{op.name}: out mixes Dask arrays with others")
         return call.converted(dask.Array.compute, Kind.DASK.has).run()
 
-    geometry = call.geometry()
     results = blockwise(call, geometry)
     for out, result in zip(call.outs, results, strict=True):
         if out is not None:
             check_fits(op.name, "the result", result.shape, "out", out.shape)
             check_fits(op.name, "where", np.shape(call.where), "out", out.shape)
-            if not np.can_cast(result.dtype, out.dtype, "same_kind"):
-                raise TypeError(f"{op.name}: cannot cast {result.dtype} to out's dtype {out.dtype}")
+            check_cast(op.name, result.dtype, out.dtype)
     for out, result in zip(call.outs, results, strict=True):
         if out is not None:
             out[...] = result if call.where is True else dask.where(call.where, result, out)
@@ -109,11 +117,18 @@ def blockwise(call: Call, geometry: Geometry) -> tuple[Any, ...]:
 
 
 def run_frames(call: Call) -> tuple[Any, ...]:
-    """Elementwise calls go partition by partition. The rest take the frame's values."""
-    op, frames = call.op, {k: a for k, a in enumerate(call.operands) if Kind.DASK_FRAME.has(a)}
-    by_partition = op.keeps_shapes and call.axis is None and not op.returns_tuple
-    if not by_partition or call.outs[0] is not None:
-        return call.converted(lambda frame: np.asarray(frame.compute()), Kind.DASK_FRAME.has).run()
-    task = Task.of(call, frames)
-    meta = task(*(frame._meta for frame in frames.values()))
-    return (sys.modules["dask.dataframe"].map_partitions(task, *frames.values(), meta=meta),)
+    """An elementwise call passes for a ufunc, so that Dask aligns the partitions. Any other takes
+    the frame's values."""
+    op, (out, *_) = call.op, call.outs
+    arrays = {k: a for k, a in enumerate(call.operands) if np.ndim(a)}
+    placed = is_placed(op, call.axis) and 1 in arrays
+    others = op.on_rows or op.halves or op.returns_tuple or op.may_sum or call.where is not True
+    frame = next(filter(Kind.DASK_FRAME.has, call.operands), None)
+    if frame is not None and not (placed or others) and (out is None or Kind.DASK_FRAME.has(out)):
+        named = {} if out is None else {"out": (out,)}
+        result = frame.__array_ufunc__(Task.of(call, arrays), "__call__", *arrays.values(), **named)
+        if result is not NotImplemented:
+            return (result,)
+    if any(map(Kind.DASK_FRAME.has, call.outs)):
+        raise TypeError(f"{op.name}: here out must be an ndarray or a tensor")
+    return call.converted(lambda frame: np.asarray(frame.compute()), Kind.DASK_FRAME.has).run()

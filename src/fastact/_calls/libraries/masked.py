@@ -27,13 +27,17 @@ def joint_mask(call: Call) -> NDArray[np.bool_]:
 
 
 def run_masked(call: Call) -> tuple[Any, ...]:
-    if call.op.on_rows or call.op.gives_ndarrays:
+    if call.op.on_rows or call.op.gives_ndarrays or any(call.geometry().reduced):
         raise refusal(call.op.name)
     plain = call.converted(np.asarray, Kind.MASKED.has)
     mask = joint_mask(call)
     results = plain.run()
     for out in filter(Kind.MASKED.has, call.outs):
-        out.mask = np.where(plain.where, mask, np.ma.getmaskarray(out))
+        out.mask = (
+            np.broadcast_to(mask, out.shape)
+            if call.where is True
+            else np.where(plain.where, mask, out.mask)
+        )
     first = next(filter(Kind.MASKED.has, call.operands), None)
     return results if first is None else tuple(wrapped(r, mask, first) for r in results)
 
@@ -41,6 +45,7 @@ def run_masked(call: Call) -> tuple[Any, ...]:
 def wrapped(result: Any, mask: NDArray[np.bool_], like: Any) -> Any:
     if not mask.ndim and mask:
         return np.ma.masked
-    array = like.__array_wrap__(np.asarray(result))  # which brings the fill value and the class
+    # The first brings the class and the fill value, and the second casts that value.
+    array = like.__array_wrap__(np.asarray(result)).view()
     array.unshare_mask().mask = np.broadcast_to(mask, array.shape)
     return array

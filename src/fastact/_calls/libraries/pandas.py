@@ -7,16 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import Role, common_dtype
+from ..._core import Role, check_cast, common_dtype
 from ..call import Call
 from .kinds import Kind
 
 
+def own_dtypes(source: Any) -> list[Any]:
+    return list(source.dtypes) if source.ndim == 2 else [source.dtype]
+
+
+def dtypes_of(source: Any) -> list[Any]:
+    """A nullable dtype names its counterpart in NumPy."""
+    return [getattr(dtype, "numpy_dtype", dtype) for dtype in own_dtypes(source)]
+
+
 def values_of(op: str, source: Any, role: Role) -> NDArray[Any]:
     """A frame's columns promote to one dtype, and NA becomes NaN."""
-    dtypes = list(source.dtypes) if source.ndim == 2 else [source.dtype]
-    dtype = common_dtype(op, [getattr(d, "numpy_dtype", d) for d in dtypes], role)
-    if all(isinstance(d, np.dtype) for d in dtypes) or not np.any(source.isna()):
+    dtype = common_dtype(op, dtypes_of(source), role)
+    if all(isinstance(d, np.dtype) for d in own_dtypes(source)) or not np.any(source.isna()):
         values: NDArray[Any] = source.to_numpy(dtype)
     elif role == Role.MASK and dtype.kind == "b":
         raise ValueError(f"{op}: a mask of bools holds NA, which is neither True nor False")
@@ -34,16 +42,30 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any], labels: Sequence[An
         labels = labels if call.keepdims else [index for index in labels if index is not None]
         if not labels:
             return result
-    if np.ndim(result) != len(labels):
-        raise ValueError(
-            f"{call.op.name}: a result of shape {result.shape} cannot be a {type(leader).__name__}"
-        )
+    if np.ndim(result) != len(labels):  # a Series that an ndarray has widened
+        return result
     if result.ndim < leader.ndim:
         return leader._constructor_sliced(result, *labels, copy=False).__finalize__(leader)
-    container = leader._constructor(result, *labels, copy=False).__finalize__(leader)
+    container = leader._constructor(result, *labels, copy=False)
+    for source in reversed(sources):
+        container.__finalize__(source)
     if result.ndim == 1:
         container.name = leader.name if len({s.name for s in sources}) == 1 else None
     return container
+
+
+def write(op: str, out: Any, values: NDArray[Any]) -> None:
+    """Each column keeps its dtype, and all are cast before any is written."""
+    pandas, columns = sys.modules["pandas"], []
+    for dtype, column in zip(own_dtypes(out), np.atleast_2d(values.T), strict=True):
+        plain = getattr(dtype, "numpy_dtype", dtype)
+        with np.errstate(all="ignore"):
+            cast = column.astype(plain)
+        if plain.kind in "biu" and not np.array_equal(cast, column):
+            check_cast(op, column.dtype, plain)
+        columns.append(pandas.array(cast, dtype, copy=False))
+    for k, column in enumerate(columns):
+        out.iloc[(slice(None), k) if out.ndim == 2 else slice(None)] = column
 
 
 def run_columns(call: Call) -> tuple[Any, ...]:

@@ -39,7 +39,13 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any]) -> Any:
 def run_datasets(call: Call) -> tuple[Any, ...]:
     """Variable by variable, over those that all the datasets have."""
     op = call.op
-    if op.on_rows or op.halves or op.gives_ndarrays or any(o is not None for o in call.outs):
+    if (
+        op.on_rows
+        or op.halves
+        or op.gives_ndarrays
+        or op.may_sum
+        or any(o is not None for o in call.outs)
+    ):
         raise TypeError(f"{op.name}: this call cannot take a Dataset; pass one of its variables")
     call = call.with_arrays(joined(call.arrays))
     first, *others = filter(Kind.DATASET.has, call.operands)

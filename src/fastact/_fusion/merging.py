@@ -1,0 +1,121 @@
+"""Rules that make a program run in fewer or cheaper loops. None of them changes a bit."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias, TypeGuard
+
+from .._core import COSTLY_KERNELS, LINKS, MAX_LINKS, PREVIOUS
+from .graph import CONSTANT, Graph, Node, Setting, Value
+
+
+class Step(NamedTuple):
+    """kernel(sources) * factor, with the addend added to the last source."""
+
+    kernel: str
+    sources: tuple[Value, ...]  # in a chain, PREVIOUS stands for the step before
+    setting: Setting = None
+    addend: Value | None = None
+    factor: Value | None = None
+    divides: bool = False  # by the factor
+
+
+# What one loop does, by the value that it makes, in order of execution.
+Loops: TypeAlias = dict[Value, tuple[Step, ...]]
+LINKABLE = {kernel for kernel, _ in LINKS}
+COMMUTATIVE = ("add", "multiply", "maximum", "minimum")
+
+
+def cheapest_step(g: Graph, node: Node, sources: tuple[Value, ...]) -> Step:
+    """A constant goes last if it can, and some make for a simpler kernel."""
+    kernel = node.kernel
+    if kernel in COMMUTATIVE and g.nodes[sources[0]].kernel == CONSTANT:
+        sources = sources[::-1]
+    last = g.nodes[sources[-1]]
+    if last.kernel == CONSTANT:
+        ordinary = 2.0**-100 < abs(last.number) < 2.0**100
+        if kernel == "maximum" and last.number.hex() == (0.0).hex():
+            return Step("relu", sources[:1])
+        if kernel in ("maximum", "minimum") and ordinary:
+            return Step("at_least" if kernel == "maximum" else "at_most", sources)
+        if kernel == "divide" and ordinary and abs(math.frexp(last.number)[0]) == 0.5:
+            return Step("multiply", (sources[0], g.constant(1 / last.number)))
+    return Step(kernel, sources, node.setting)
+
+
+def merged(steps: dict[Value, Step], results: Sequence[Value]) -> Loops:
+    """A step can move into the loop of another if nothing else needs its value."""
+    uses = Counter(results)
+    uses.update(value for step in steps.values() for value in step.sources)
+    movable = {value for value in steps if uses[value] == 1}
+    loops: Loops = {value: (step,) for value, step in steps.items()}
+    if len(loops) <= 3:  # one kernel is best, since it reads the 16-bit types without a tile
+        alone = with_addends_and_factors(dict(loops), movable)
+        if len(alone) == 1:
+            return alone
+    return with_addends_and_factors(chained(loops, movable), movable)
+
+
+def only_step(loops: Loops, movable: set[Value], value: Value) -> Step | None:
+    return loops[value][0] if value in movable and len(loops[value]) == 1 else None
+
+
+def chained(loops: Loops, movable: set[Value]) -> Loops:
+    """Each cheap step continues the longest chain among its sources."""
+
+    def room_after(value: Value) -> int:
+        usable = value in movable and loops[value][-1].kernel in LINKABLE
+        return len(loops[value]) % MAX_LINKS if usable else 0
+
+    for value in list(loops):
+        (step,) = loops[value]
+        kernel, sources = step.kernel, list(step.sources)
+        if kernel in COMMUTATIVE and room_after(sources[1]) > room_after(sources[0]):
+            sources.reverse()
+        positions = [k for k in range(len(sources)) if (kernel, k) in LINKS]
+        position = max(positions, key=lambda k: room_after(sources[k]), default=None)
+        if position is None:
+            continue
+        before: tuple[Step, ...] = ()
+        if room_after(sources[position]):
+            before, sources[position] = loops.pop(sources[position]), PREVIOUS
+        if kernel in ("add", "subtract") and position == 0:
+            product = only_step(loops, movable, sources[1])
+            if product and product.kernel == "multiply":
+                del loops[sources[1]]
+                kernel, sources = f"{kernel}_product", [sources[0], *product.sources]
+        loops[value] = (*before, Step(kernel, tuple(sources)))
+    return loops
+
+
+def takes_factor(step: Step | None) -> TypeGuard[Step]:
+    return step is not None and len(step.sources) == 1 and step.factor is None
+
+
+def with_addends_and_factors(loops: Loops, movable: set[Value]) -> Loops:
+    """A lone addition joins the kernel after it; a multiplication or division, the one before."""
+    for value in list(loops):
+        step, *more = loops[value]
+        if more:
+            continue
+        if step.kernel == "multiply":
+            for own, other in (step.sources, step.sources[::-1]):
+                before = only_step(loops, movable, own)
+                if takes_factor(before):
+                    del loops[own]
+                    loops[value] = (before._replace(factor=other),)
+                    break
+        elif (
+            step.kernel == "divide"
+            and takes_factor(before := only_step(loops, movable, step.sources[0]))
+            and before.kernel in COSTLY_KERNELS
+        ):
+            del loops[step.sources[0]]
+            loops[value] = (before._replace(factor=step.sources[1], divides=True),)
+        elif len(step.sources) < 3:
+            before = only_step(loops, movable, step.sources[-1])
+            if before and before.kernel == "add" and before.addend is None:
+                del loops[step.sources[-1]]
+                sources = (*step.sources[:-1], before.sources[0])
+                loops[value] = (step._replace(sources=sources, addend=before.sources[1]),)
+    return loops
