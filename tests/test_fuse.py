@@ -60,7 +60,7 @@ NUMPY_CODE = [
     lambda x, y: np.where(np.floor(x), y, 7) + np.where(True, x, y) + np.where(x > 0, 1, -1.5),
     lambda x, y: np.isnan(np.sqrt(x)) + 2 * np.isinf(1 / np.floor(y)) + 4 * np.isfinite(np.log(y)),
     lambda x, y: np.clip(x, -1, 2) + np.clip(x, None, y) + x.clip(0) + np.clip(x, 2, 1),
-    lambda x, y: np.clip(1, x, y) + np.zeros_like(x) + np.full_like(x, 3) + x.round(),
+    lambda x, y: np.clip(1, x, y) + np.zeros_like(x) + np.full_like(x, 3) + x.round() + x.copy(),
     lambda x, y: (1 - y) * (x > 0) - (y > 0) * 1.0,
     rebinding,
 ]
@@ -263,6 +263,9 @@ def test_out_where_and_dtype():
         (lambda x: x + Y, "an array from outside", "as an argument"),
         (lambda x: Y * x, "an array from outside", "as an argument"),
         (lambda x: fastact.add(x, [1.0, 2.0]), "an array from outside", "as an argument"),
+        (lambda x: x * np.array(2.0), "an array from outside", "as an argument"),
+        (lambda x: np.zeros_like(x, float), "dtype of its own", "leave the dtype out"),
+        (lambda x: fastact.clip(x, x), "parameter of clip", "np.clip"),
         (lambda x: x * 1j, "complex", "real numbers"),
         (lambda x: x & 1, "`&` on numbers", "compare first"),
     ],
@@ -314,6 +317,11 @@ def test_gradients_come_in_the_signatures_order_for_float_arrays_only():
     assert_same_bits(fused.grad(1.0, a, Y > 0, 3, 0.0), da)
     unused = fuse(lambda x, y: (x > 0) * 1.0).grad(inf, X, Y[0])
     assert not any(gradient.any() for gradient in unused)
+
+
+def test_a_parameter_may_be_called_dy():
+    assert_same_bits(fuse(lambda dx, dy: (dx * dy, dy)).grad((1.0, 2.0), X, Y), [Y, X + 2])
+    assert_same_bits(fuse(lambda dx, dy: dx * dy).grad(1.0, X, Y), [Y, X])
 
 
 @every_dtype

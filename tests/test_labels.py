@@ -200,3 +200,18 @@ def test_an_activation_keeps_its_arrays_labels(x):
     assert act == pickle.loads(pickle.dumps(act)) != fastact.get("layer_norm", weight=weight.values)
     weight *= 0
     assert_same_bits(np.asarray(act(x)), fastact.layer_norm(FRAME.values, FRAME.values[0]))
+
+
+def test_several_pandas_outs_are_all_written_or_none():
+    floats, integers = pd.Series([1.5, 2.5]), pd.Series([1, 2])
+    fused = fastact.fuse(lambda x: (x * 3, x * 1.1))
+    for other, error in ((integers, TypeError), (floats, ValueError)):
+        with pytest.raises(error, match=r"cannot cast|overlap"):
+            fused(floats, out=(floats, other))
+        assert floats.tolist() == [1.5, 2.5]
+
+
+def test_a_condition_needs_every_label():
+    chosen = fastact.fuse(lambda x, keep: np.where(keep, x, 0))
+    with pytest.raises(ValueError, match="keep has no bool for some labels"):
+        chosen(FRAME["a"], pd.Series([True, False], list("zy")))

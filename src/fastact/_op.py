@@ -39,6 +39,7 @@ class Op:
     kernel: str | None = None  # the one that takes the parameters
     formula: Formula | None = None  # None for a row op, whose kernel does it all
     axis: Axis = Axis.PLACES_Y
+    takes_conditions: bool = False  # a bool operand may choose, so NaN cannot stand in for one
     of_nothing: float = 0.0  # the result of an empty row, or an empty sum
 
     # The outputs: the formula's results, or else their gradients for these operands.

@@ -24,7 +24,8 @@ def unary_of(op: str, activation: Any) -> Unary:
     if not isinstance(unary, tuple):
         raise TypeError(
             f"{op}: activation must be a one-array elementwise op of fastact, as a name, "
-            f"a function, an Activation or a fused function, not {described(activation)}"
+            "a function, an Activation or a fused function of one array, "
+            f"not {described(activation)}"
         )
     return unary
 

@@ -39,7 +39,7 @@ cdef class Dispatcher:
                 key.append(self.tracer.mark_of(value))
         cdef Function f
         cdef tuple places
-        f, places = self.traced(*key)
+        f, places, dy_is_tuple = self.traced(*key)
 
         cdef PyObject *arguments[MAX_ARGUMENTS]
         cdef Py_ssize_t k, count = len(places)
@@ -49,14 +49,15 @@ cdef class Dispatcher:
         for k in range(count):
             arguments[OPERANDS + k] = <PyObject *>values[<Py_ssize_t>places[k]]
         cdef tuple dys = ()
-        if gradient and "dy" in f._op.operands:
+        if gradient and not dy_is_tuple:
             dys = (dy,)
         elif gradient:
             if not isinstance(dy, tuple) or len(dy) != f.operand_count - count:
-                raise TypeError(
-                    f"{f.name}: dy must be a tuple of {f.operand_count - count}, one for each result"
-                )
+                wanted = f"a tuple of {f.operand_count - count}, one for each result"
+                raise TypeError(f"{f.name}: dy must be {wanted}")
             dys = tuple(dy)
+        if count + len(dys) != f.operand_count:
+            raise AssertionError("an operand would be left unset")
         for k in range(len(dys)):
             arguments[OPERANDS + count + k] = <PyObject *>dys[k]
         return run(f, arguments)

@@ -42,7 +42,7 @@ cdef class Function:
     cdef int row_kernel  # FA_NONE for an elementwise op
 
     cdef bint is_unary
-    cdef double[4][c.FA_MAX_PARAMETERS] default_parameters  # by format of x, as read_parameters would find them
+    cdef double[4][c.FA_MAX_PARAMETERS] default_parameters  # by format of x
     cdef Program program  # with no activation; built on first use
     cdef dict programs  # with this op as the activation, by the Function that applies it
 

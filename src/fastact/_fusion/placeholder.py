@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -46,8 +45,6 @@ class Trace(Graph):
     def value_of(self, operand: Any) -> Value:
         if type(operand) is Placeholder and operand.trace is self:
             return operand.value
-        if type(operand) is np.ndarray and not operand.ndim:  # NumPy makes these of its scalars
-            operand = operand[()]
         if type(operand) is float or is_real_scalar(operand):
             return self.constant(float(operand))
         if hasattr(operand, "__len__") and not isinstance(operand, str):
@@ -134,7 +131,9 @@ def rounded(x: Placeholder, decimals: int = 0) -> Placeholder:
     return applying("round")(x)
 
 
-def filled(x: Placeholder, fill_value: Any) -> Placeholder:
+def filled(x: Placeholder, fill_value: Any, *options: Any) -> Placeholder:
+    if options:
+        raise Unfusable("a constant with a dtype of its own", "leave the dtype out")
     return x.trace.result(x.trace.value_of(fill_value))
 
 
@@ -169,14 +168,15 @@ UFUNCS: dict[str, Callable[..., Placeholder]] = {
     "bitwise_xor": bitwise("^", one_of),
     "invert": bitwise("~", lambda x: equal(x, 0)),
 }
+COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 ARRAY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: where,
     np.clip: clip,
     np.round: rounded,
     np.around: rounded,
     np.full_like: filled,
-    np.zeros_like: partial(filled, fill_value=0),
-    np.ones_like: partial(filled, fill_value=1),
+    np.zeros_like: lambda x, *options: filled(x, 0, *options),
+    np.ones_like: lambda x, *options: filled(x, 1, *options),
 }
 NO_KEYWORDS = "assign the result to a name, and give out=, where= or dtype= to the fused call"
 
@@ -197,6 +197,8 @@ class Placeholder(np.lib.mixins.NDArrayOperatorsMixin):
             raise Unfusable(f"{name}, which fastact lacks", f"spell it out, or {OUTSIDE}")
         if named:
             raise Unfusable(f"{name} with {next(iter(named))}=", NO_KEYWORDS)
+        if name in COMPARISONS and type(operands[0]) is np.ndarray:
+            operands = operands[0][()], operands[1]  # NumPy makes a 0-d array of a scalar there
         return UFUNCS[name](*operands)
 
     def __array_function__(self, function: Any, types: Any, given: Any, named: Any) -> Any:
@@ -210,11 +212,17 @@ class Placeholder(np.lib.mixins.NDArrayOperatorsMixin):
     # `x += y` makes a new value, as it does for a number.
     __iadd__, __isub__, __imul__, __itruediv__, __ipow__ = add, subtract, multiply, divide, raised
     __iand__, __ior__, __ixor__ = (UFUNCS[f"bitwise_{name}"] for name in ("and", "or", "xor"))
-    clip, round = clip, rounded
+    clip, round, __round__ = clip, rounded, rounded
+
+    def copy(self) -> Placeholder:
+        return self
+
+    def __repr__(self) -> str:
+        return "<a traced array>"
 
     __bool__ = refusing("`if`, `and`, `or`, `min` or `max` on an array", "use np.where, `&` or `|`")
     __getitem__ = __iter__ = refusing(
-        "indexing", "slice outside, and pass each part as an argument"
+        "indexing", "slice outside, and pass each part (of a tuple too) as an argument"
     )
     __setitem__ = refusing("assignment by index", "use np.where")
     __len__ = refusing("len()", "pass the length in as a number")
@@ -224,6 +232,8 @@ class Placeholder(np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> NoReturn:
         if name == "astype":
             raise MissingAttribute("astype", "drop it: a condition already counts as 0 or 1")
+        if name == "dtype":
+            raise MissingAttribute("`dtype`", "drop it: plain numbers take on the arrays' dtype")
         raise MissingAttribute(f"the attribute `{name}` of an array")
 
 
@@ -243,6 +253,8 @@ def traced_call(call: Call, activation: Any) -> tuple[Placeholder, ...]:
             "write np.where(x > 0, x, weight * x), with a weight that broadcasts",
         )
     function, values = activation or (call.function, call.parameters)
+    if Placeholder in map(type, values):
+        raise Unfusable(f"an array as a parameter of {op.name}", "use np.clip or np.where")
     function._rules.checked(values, np.dtype(np.float64))
     inputs = map(trace.value_of, call.operands)
     inner, setting = activation and function._op, (function._rules, values) if values else None

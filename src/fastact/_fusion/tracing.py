@@ -86,8 +86,9 @@ class Tracer:
 
     def trace(
         self, gradient: bool, keywords: tuple[str, ...], *marks: Any
-    ) -> tuple[Function, tuple[int, ...]]:
-        """The function to run, and which of the arguments are its operands."""
+    ) -> tuple[Function, tuple[int, ...], bool]:
+        """The function to run, which arguments are its operands, and whether the body returns a
+        tuple."""
         arguments = self.arguments_in_order(keywords, len(marks))
         arrays = {name: k for name, k, _ in arguments if is_array(marks[k])}
         if not arrays:  # a call on numbers alone
@@ -104,11 +105,12 @@ class Tracer:
             given[k] = Placeholder(trace, value, marks[k] is Mark.BOOLS)
         op = self.op_of(trace, list(arrays), given, keywords)
         self.check_array_count(len(arrays) + op.output_count)
+        returns_tuple = op.returns_tuple
         if gradient:
             exact = (Mark.INTEGERS, Mark.BOOLS)
             floats = [not any(marks[k] is mark for mark in exact) for k in arrays.values()]
             op = gradient_of(op, tuple(place for place, wanted in enumerate(floats) if wanted))
-        return function_of(op), tuple(arrays.values())
+        return function_of(op), tuple(arrays.values()), returns_tuple
 
     def arguments_in_order(
         self, keywords: tuple[str, ...], count: int
@@ -127,7 +129,7 @@ class Tracer:
                 if isinstance(found, tuple):
                     yield from ((f"{name}[{k}]", one, True) for k, one in enumerate(found))
                 elif isinstance(found, dict):
-                    yield from ((key, one, True) for key, one in found.items())
+                    yield from ((f"{name}[{key!r}]", one, True) for key, one in found.items())
                 else:
                     parameter = self.signature.parameters[name]
                     yield name, found, parameter.default is parameter.empty
@@ -141,9 +143,9 @@ class Tracer:
         try:
             returned = self.body(*given[:first], **dict(zip(keywords, given[first:], strict=True)))
             results = returned if isinstance(returned, tuple) else (returned,)
-            if not results or any(r is None or isinstance(r, list | dict) for r in results):
+            if not results or any(r is None or isinstance(r, tuple | list | dict) for r in results):
                 raise Unfusable(
-                    f"the result {returned!r:.40}", "return an array, or a tuple of them"
+                    f"the result {returned!r:.60}", "return an array, or a tuple of them"
                 )
             values = tuple(map(trace.value_of, results))
         except Unfusable as error:
@@ -156,6 +158,7 @@ class Tracer:
             inspect.Signature(),
             dict.fromkeys(names, Role.DATA),
             formula=Replay(tuple(trace.nodes[len(names) :]), values),
+            takes_conditions=True,
             output_count=len(values),
             returns_tuple=isinstance(returned, tuple),
         )

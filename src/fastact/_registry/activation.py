@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._calls.activations import Unary
 from .._calls.libraries import array_in
-from .._calls.libraries.labels import is_labelled, labels_in
+from .._calls.libraries.labelled import is_labelled, labels_in
 from .._core import Role, Rule, as_axis
 from .._functions import FUNCTIONS
 from .._functions.arguments import Float, Out

@@ -54,8 +54,8 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any], labels: Sequence[An
     return container
 
 
-def write(op: str, out: Any, values: NDArray[Any]) -> None:
-    """Each column keeps its dtype, and all are cast before any is written."""
+def as_columns(op: str, out: Any, values: NDArray[Any]) -> list[Any]:
+    """The values in the dtypes of out's columns, if those can hold them."""
     pandas, columns = sys.modules["pandas"], []
     for dtype, column in zip(own_dtypes(out), np.atleast_2d(values.T), strict=True):
         plain = getattr(dtype, "numpy_dtype", dtype)
@@ -64,6 +64,10 @@ def write(op: str, out: Any, values: NDArray[Any]) -> None:
         if plain.kind in "biu" and not np.array_equal(cast, column):
             check_cast(op, column.dtype, plain)
         columns.append(pandas.array(cast, dtype, copy=False))
+    return columns
+
+
+def write(out: Any, columns: list[Any]) -> None:
     for k, column in enumerate(columns):
         out.iloc[(slice(None), k) if out.ndim == 2 else slice(None)] = column
 

@@ -1,4 +1,4 @@
-"""xarray: joining, and putting a result back. labels.py lays the dimensions out."""
+"""xarray: joining, and putting a result back. labelled.py lays the dimensions out."""
 
 import operator
 import sys
