@@ -123,9 +123,11 @@ def peak_memory(call):
     call()
     traced = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    if sys.platform != "linux":
+    if sys.platform != "linux" or "SANITIZE" in os.environ:  # which hold freed memory back
         return traced
-    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be used unseen
+    libc = ctypes.CDLL(None)
+    libc.prctl(41, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # no huge pages, which come 2 MB at a time
+    getattr(libc, "malloc_trim", int)(0)  # or freed memory would be used unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident_bytes("VmRSS")
     call()

@@ -21,6 +21,8 @@ import fastact
 
 LONGEST = 100  # three of the widest vectors, and a tail
 SOURCE, TARGET, OTHER = (guarded(40 * LONGEST * 8) for _ in range(3))
+CHAINS = fastact.fuse(lambda x, y: np.exp(x * y - 1) / y * (x + 2))
+BIASED = fastact.fuse(lambda x, bias: np.tanh(x + bias))
 
 
 def lengths():
@@ -56,6 +58,8 @@ def test_rows_and_pairs_against_guard_pages(backend, dtype, shape):
         lambda x, y, out: fastact.grad.softmax(y, x, x.ndim // 2, out=out),
         lambda x, y, out: fastact.layer_norm(x, y, y, out=out),
         lambda x, y, out: fastact.logsumexp(x),
+        lambda x, y, out: CHAINS(x, y, out=out),
+        lambda x, y, out: BIASED.grad(y, x, y[-1].copy()[None], out=(out, None))[1],
         lambda x, y, out: fastact.add(x[..., ::-2], y[..., ::2], "elu", out=out[..., ::-2]),
         lambda x, y, out: fastact.grad.multiply(y, x, y[-1])[1],
         lambda x, y, out: fastact.grad.multiply(y, x, y[..., -1:])[1],

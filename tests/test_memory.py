@@ -16,6 +16,7 @@ sanitized = pytest.mark.skipif("SANITIZE" in os.environ, reason="the sanitizers 
 
 
 @on_linux
+@sanitized
 def test_the_gauge_sees_memory_that_python_does_not_trace():
     assert peak_memory(lambda: np.frombuffer(mmap.mmap(-1, 4_000_000), "u1").fill(1)) > 3_000_000
 

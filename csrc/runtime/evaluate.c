@@ -74,6 +74,8 @@ static bool may_skip_register(const evaluation *e, int output) {
     for (int k = 0; k < p->input_count; k++)
         if (e->inputs[k].data == l->data && p->last_reads[k] > p->last_writes[output]) return false;
     if (!is_read_back(e, output)) return true;
+    FOR_EACH_BIT (k, e->wanted) /* a sum reads whole vectors of its terms */
+        if (e->outputs[k].array->reduced && p->results[k] == p->results[output]) return false;
     for (int k = 0; k < l->ndim; k++)
         if (!l->spans[k].stride) return false;
     return l->array->format == e->call->computing;
