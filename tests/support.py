@@ -109,6 +109,11 @@ LAYOUTS = {
 }
 
 
+def without_huge_pages():
+    """Linux may hand them out at any time, which adds up to 2 MB to the resident size."""
+    ctypes.CDLL(None).prctl(41, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # PR_SET_THP_DISABLE
+
+
 def resident_bytes(field):
     return 1024 * int(Path("/proc/self/status").read_text().partition(field + ":")[2].split()[0])
 
@@ -125,9 +130,8 @@ def peak_memory(call):
     tracemalloc.stop()
     if sys.platform != "linux" or "SANITIZE" in os.environ:  # which hold freed memory back
         return traced
-    libc = ctypes.CDLL(None)
-    libc.prctl(41, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # no huge pages, which come 2 MB at a time
-    getattr(libc, "malloc_trim", int)(0)  # or freed memory would be used unseen
+    without_huge_pages()
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be used unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident_bytes("VmRSS")
     call()

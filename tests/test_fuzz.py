@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reference import DTYPES
-from support import LAYOUTS, cast, effort, specials
+from support import LAYOUTS, cast, effort, specials, without_huge_pages
 
 import fastact
 
@@ -84,6 +84,7 @@ def test_a_call_succeeds_or_is_refused_with_out_untouched(backend, seed):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_million_calls_leak_nothing():
+    without_huge_pages()
     rng = random.Random(0)
     calls = [random_call(rng) for _ in range(2000)]
     watched = [value for _, positional, named in calls for value in (*positional, *named.values())]
