@@ -71,7 +71,9 @@ def test_numpy_code_is_decorated_as_it_stands(body):
     x, y = X.astype(float), Y.astype(float)
     with np.errstate(all="ignore"):
         expected = np.asarray(body(x.copy(), y), float)
-    np.testing.assert_allclose(fuse(body)(x, y), expected, 1e-13, 1e-13, strict=True)
+    got = fuse(body)(x, y)
+    assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(got, expected, 1e-13, 1e-13)
     assert np.array_equal(x, X)
 
 
