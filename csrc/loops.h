@@ -7,17 +7,20 @@
 typedef struct {
     fa_stream own, extra; /* the extra is a source's addend, or the target's factor */
     bool has_extra, plain;
-    bool divides; /* these are the target's */
+    bool plain_with_extra; /* the next commonest case */
+    bool divides;          /* these are the target's */
     const uintptr_t *upcoming;
     int upcoming_count;
     size_t offset;
 } cursor;
 
 INLINE cursor cursor_for(fa_stream own, const fa_stream *extra) {
+    bool usual = own.format == REAL_FORMAT && !own.uncached;
     return (cursor){.own = own,
                     .extra = extra ? *extra : (fa_stream){0},
                     .has_extra = extra,
-                    .plain = own.format == REAL_FORMAT && !own.uncached && !extra};
+                    .plain = usual && !extra,
+                    .plain_with_extra = usual && extra && extra->format == REAL_FORMAT};
 }
 
 INLINE cursor source_cursor(const fa_stream *slots, const fa_step *step, int k, int arity) {
@@ -32,8 +35,8 @@ INLINE cursor target_cursor(const fa_stream *slots, const fa_step *step, const f
     cursor to = cursor_for(target->stream, has_factor ? &slots[step->factor] : NULL);
     to.divides = !cheap && step->divides;
     if (!cheap && target->upcoming_count)
-        to.upcoming = target->upcoming, to.upcoming_count = target->upcoming_count,
-        to.plain = false;
+        to.upcoming = target->upcoming, to.upcoming_count = target->upcoming_count;
+    to.plain &= !to.upcoming_count, to.plain_with_extra &= !to.upcoming_count && !to.divides;
     return to;
 }
 
@@ -47,6 +50,8 @@ INLINE void *advance(fa_stream *s) {
  * loop serves every format with its conversions inlined. */
 INLINE vec read_next(cursor *from) {
     if (USUALLY(from->plain)) return load(advance(&from->own));
+    if (USUALLY(from->plain_with_extra))
+        return add(load(advance(&from->own)), load(advance(&from->extra)));
     vec x = load_as(from->own.format, advance(&from->own));
     return from->has_extra ? add(x, load_as(from->extra.format, advance(&from->extra))) : x;
 }
@@ -54,6 +59,10 @@ INLINE vec read_next(cursor *from) {
 INLINE void write_next(cursor *to, vec y) {
     if (USUALLY(to->plain)) {
         store(advance(&to->own), y);
+        return;
+    }
+    if (USUALLY(to->plain_with_extra)) {
+        store(advance(&to->own), mul(y, load(advance(&to->extra))));
         return;
     }
     for (int k = 0; k < to->upcoming_count; k++) prefetch(to->upcoming[k] + to->offset);
@@ -69,13 +78,8 @@ INLINE void write_next(cursor *to, vec y) {
 }
 
 INLINE bool only_converts(const cursor *c, fa_format format) {
-    return FA_BITS == 32 && c->own.format == format && !c->plain && !c->has_extra &&
-           !c->own.uncached;
-}
-
-INLINE bool only_adds(const cursor *c) {
-    return c->own.format == REAL_FORMAT && !c->plain && c->has_extra &&
-           c->extra.format == REAL_FORMAT;
+    return FA_BITS == 32 && c->own.format == format && !c->plain && !c->plain_with_extra &&
+           !c->has_extra && !c->own.uncached;
 }
 
 #define ARGUMENTS_1 read_next(&first)
@@ -104,7 +108,7 @@ INLINE bool only_adds(const cursor *c) {
         else if (cheap_unary && only_converts(&first, FA_BFLOAT16) &&                              \
                  only_converts(&to, FA_BFLOAT16))                                                  \
             LOOP(name, arity);                                                                     \
-        else if (cheap_unary && only_adds(&first) && to.plain)                                     \
+        else if (cheap_unary && !first.plain && first.plain_with_extra && to.plain)                \
             LOOP(name, arity);                                                                     \
         else                                                                                       \
             LOOP(name, arity);                                                                     \

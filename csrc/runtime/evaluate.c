@@ -182,6 +182,15 @@ static int list_upcoming(const evaluation *e, size_t index, uintptr_t *upcoming)
     return count;
 }
 
+/* The output that this loop finishes and may store itself, or FA_NONE. */
+static int output_stored_by(const evaluation *e, const fa_step *step, size_t index, size_t count) {
+    FOR_EACH_BIT (k, step->serves & e->direct)
+        if (e->program->steps + e->program->last_writes[k] == step &&
+            kernels_can_store(e, &e->outputs[k], index, count))
+            return k;
+    return FA_NONE;
+}
+
 static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step *step,
                      const fa_target *target, size_t count) {
     if (step->length > 1)
@@ -197,8 +206,6 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
         if (p->input_serves[k] & e->wanted)
             slots[k] = open_input(e, k, index, count, w->input_tiles + (size_t)k * e->tile_bytes);
     if (e->where) fa_gather(e->where, index, count, w->flag_tile);
-    for (int k = 0; k < p->output_count; k++)
-        slots[p->results[k]] = register_of(e, w, p->results[k]);
 
     size_t ragged = ragged_end(e, count);
     size_t padded = ragged ? count - ragged + 2 * e->kernels->lanes : count;
@@ -206,26 +213,24 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
     int streams =
         e->prefetches ? list_upcoming(e, index + fa_smaller(count, e->tile_length), upcoming) : 0;
     int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
-    uint32_t to_store = e->stored;
+    uint32_t to_store = e->stored, read_back = 0;
     for (const fa_step *step = e->first; step <= e->last; step += step->length) {
         if (!(step->serves & e->wanted)) continue;
         fa_stream *result = &slots[step[step->length - 1].target];
         fa_target target = {*result, NULL, 0};
-        FOR_EACH_BIT (k, ragged ? 0 : step->serves & e->direct) {
-            if (p->steps + p->last_writes[k] != step ||
-                !kernels_can_store(e, &e->outputs[k], index, count))
-                continue;
-            target.stream = open_output(e, &e->outputs[k], index);
-            target.stream.uncached &= !is_read_back(e, k);
-            to_store &= ~(1u << k);
-            break;
+        int output = ragged ? FA_NONE : output_stored_by(e, step, index, count);
+        bool reread = output != FA_NONE && is_read_back(e, output);
+        if (output != FA_NONE) {
+            target.stream = open_output(e, &e->outputs[output], index);
+            target.stream.uncached &= !reread;
+            to_store &= ~(1u << output);
         }
         if (streams && step->length == 1 && is_costly(step)) {
             target.upcoming_count = share < streams ? share : streams;
             streams -= target.upcoming_count, target.upcoming = upcoming + streams;
         }
         run_loop(e, slots, step, &target, padded);
-        *result = target.stream;
+        if (reread) *result = target.stream, read_back |= 1u << output; /* for the later steps */
     }
 
     FOR_EACH_BIT (k, to_store) {
@@ -236,4 +241,5 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
             fa_write(l, index, count, e->call->computing, slots[p->results[k]].data,
                      e->where ? w->flag_tile : NULL);
     }
+    FOR_EACH_BIT (k, read_back) slots[p->results[k]] = register_of(e, w, p->results[k]);
 }
