@@ -19,7 +19,7 @@
 _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
                "the runtime pads its buffers to these");
 
-#define KERNEL(name, arity, cost, traits) DEFINE_LOOP(name, arity, traits)
+#define KERNEL(name, arity, cost, traits) DEFINE_LOOP(name, arity, cost, traits)
 #define ROW(name, arity, cost)                                                                     \
     static void name##_kernel(const fa_row_batch *batch) { for_each_panel(batch, name##_row); }
 #include "ops.def"

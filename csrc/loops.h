@@ -91,10 +91,11 @@ INLINE bool only_converts(const cursor *c, fa_format format) {
 
 /* A cheap formula takes less time than jumping between the tests above. So the same loop stands
  * under each of its common cases, where the compiler knows the answers and drops the tests. */
-#define DEFINE_LOOP(name, arity, traits)                                                           \
+#define DEFINE_LOOP(name, arity, cost, traits)                                                     \
     static void name##_kernel(const fa_stream *slots, const fa_step *step,                         \
                               const fa_target *target, const double *parameters, size_t count) {   \
         const double p[FA_MAX_PARAMETERS] = {parameters[0], parameters[1], parameters[2]};         \
+        _Static_assert(!((traits) & CHEAP) || (cost) < FA_COSTLY, "it could not divide");          \
         const bool cheap = (traits) & CHEAP, cheap_unary = cheap && arity == 1;                    \
         cursor first = source_cursor(slots, step, 0, arity);                                       \
         cursor second = source_cursor(slots, step, 1, arity);                                      \
