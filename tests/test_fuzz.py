@@ -1,16 +1,17 @@
 """Seeded nonsense through the public API: it may be refused, but cleanly."""
 
 import contextlib
+import ctypes
 import gc
 import inspect
+import platform
 import random
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from reference import DTYPES
-from support import LAYOUTS, cast, effort, specials, without_huge_pages
+from support import LAYOUTS, cast, effort, specials
 
 import fastact
 
@@ -81,10 +82,21 @@ def test_a_call_succeeds_or_is_refused_with_out_untouched(backend, seed):
     assert succeeded > calls / 3
 
 
+def malloc_bytes_in_use():
+    """The resident size would also count freed memory, which wanders by a megabyte."""
+
+    class Mallinfo(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_int * 10),)
+
+    mallinfo = ctypes.CDLL(None).mallinfo
+    mallinfo.restype = Mallinfo
+    counts = mallinfo().counts
+    return counts[4] + counts[7]  # in mapped blocks, and on the heap
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc's malloc")
 def test_a_million_calls_leak_nothing():
-    without_huge_pages()
     rng = random.Random(0)
     calls = [random_call(rng) for _ in range(2000)]
     watched = [value for _, positional, named in calls for value in (*positional, *named.values())]
@@ -96,15 +108,14 @@ def test_a_million_calls_leak_nothing():
                 with contextlib.suppress(*REFUSALS):
                     function(*positional, **named)
         gc.collect()
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
         return (
             np.array([sys.getrefcount(value) for value in watched]),
             sys.getallocatedblocks(),
-            pages,
+            malloc_bytes_in_use(),
         )
 
-    references, blocks, pages = after(20)
-    later_references, later_blocks, later_pages = after(500)
+    references, blocks, in_use = after(20)
+    later_references, later_blocks, later_in_use = after(500)
     assert np.array_equal(later_references, references)
     assert later_blocks - blocks < 250  # one leaking call would leave 500
-    assert later_pages - pages < 250
+    assert later_in_use - in_use < 1_000_000
