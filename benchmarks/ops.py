@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import timing
-from peers import PEERS, with_fastact
+from peers import PEERS, shared_arrays, with_fastact
 
 from fastact._runtime import backend, use_backend
 
@@ -64,8 +64,7 @@ def on_portable(run: Any, best: str) -> Any:
 
 
 def measure(op: str, dtype: Any) -> Result:
-    x, best = ordinary_input(op, dtype), backend()
-    out = np.empty_like(x)
+    (x, out), best = shared_arrays(op, ordinary_input(op, dtype)), backend()
     ours = with_fastact(op, x, out)
     runs = {name: run for name, peer in PEERS.items() if (run := peer(op, x, out))}
     runs |= {"portable": lambda: on_portable(ours, best), "fastact": ours}

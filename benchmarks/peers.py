@@ -4,6 +4,7 @@ A contestant takes an op's name and an array. It returns a function that runs th
 returns the result, or None if the library lacks that op for that dtype.
 """
 
+import ctypes
 import os
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 
 import jax
 import jax.numpy as jnp
+import libmvec
 import ml_dtypes
 import numpy as np
 import onnx
@@ -23,6 +25,7 @@ import onnxruntime
 import openvino
 import scipy.special
 import torch
+import xnnpack
 from onnx import helper
 from openvino import opset13
 
@@ -210,10 +213,38 @@ def with_openvino(op: str, x: Any, out: Any) -> Run | None:
     return lambda: (request.infer(share_outputs=True), out)[1]
 
 
+def shared_arrays(op: str, values: Any) -> tuple[Any, Any]:
+    """The input and the output for all contestants. XNNPACK can use only its own."""
+    interpreter = xnnpack.interpreter_for(op, values.shape, values.dtype)
+    if interpreter is None:
+        return values, np.empty_like(values)
+    x, out = (xnnpack.tensor_of(interpreter, index) for index in (0, 1))
+    x[...] = values
+    return x, out
+
+
+def with_xnnpack(op: str, x: Any, out: Any) -> Run | None:
+    interpreter = xnnpack.interpreter_for(op, x.shape, x.dtype)
+    if interpreter is None:
+        return None
+    _, out = shared_arrays(op, x)
+    return lambda: (interpreter.invoke(), out)[1]
+
+
+def with_libmvec(op: str, x: Any, out: Any) -> Run | None:
+    if op not in libmvec.FORMULAS or x.dtype.name not in libmvec.TYPES:
+        return None
+    loop = getattr(libmvec.library(), f"{op}_{x.dtype}")
+    arguments = x.ctypes.data_as(ctypes.c_void_p), out.ctypes.data_as(ctypes.c_void_p)
+    return lambda: (loop(*arguments, ctypes.c_long(x.size)), out)[1]
+
+
 PEERS: dict[str, Callable[[str, Any, Any], Run | None]] = {
     "NumPy": with_numpy,
     "torch": with_torch,
     "ONNX Runtime": with_onnxruntime,
     "JAX": with_jax,
     "OpenVINO": with_openvino,
+    "XNNPACK": with_xnnpack,
+    "libmvec": with_libmvec,
 }
