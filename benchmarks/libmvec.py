@@ -6,7 +6,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-FORMULAS = {op: f"{op}(x)" for op in "exp log tanh erf log1p sin tan asin atan sinh sqrt".split()} | {
+FORMULAS = {
+    op: f"{op}(x)" for op in "exp log tanh erf log1p sin tan asin atan sinh sqrt".split()
+} | {
     "sigmoid": "1 / (1 + exp(-x))",
     "silu": "x / (1 + exp(-x))",
     "gelu": "x / 2 * (1 + erf(x * (T)0.7071067811865476))",

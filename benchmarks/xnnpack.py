@@ -40,7 +40,9 @@ def model_of(op: str, shape: tuple[int, ...], dtype: Any) -> bytes:
     model = table(
         "Model",
         version=3,
-        operatorCodes=[table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))],
+        operatorCodes=[
+            table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))
+        ],
         subgraphs=[table("SubGraph", tensors=tensors, inputs=[0], outputs=[1], operators=[node])],
         buffers=[table("Buffer")],
     )

@@ -5,6 +5,7 @@ coefficients are then rounded one at a time, and the rest refitted to absorb eac
 All arithmetic is mpmath's, so every machine prints the same file.
 """
 
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,20 +16,21 @@ mp.mp.dps = 90
 Real = Any
 Function = Callable[[Real], Real]
 SIGNIFICANT_BITS = {32: 24, 64: 53}
+SHORT_BITS = {32: 12, 64: 41}  # so few that the product with any exponent is exact
 GRID_POINTS = 120
 REWEIGHTINGS = 25
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A function to approximate by P(x), or by P(x) / (1 + x Q(x))."""
+    """A function to approximate by P(x), or by P(x) / Q(x) where Q's leading term is 1."""
 
     name: str
     meaning: str
     function: Function
     weight: Function  # turns an error of the fit into the relative error of what it serves
     interval: tuple[float, float]
-    terms: dict[int, tuple[int, int]]  # by precision: how many terms P and Q have
+    terms: dict[int, tuple[int, int]]  # by precision: how many other terms P and Q have
 
 
 def of_square(function: Function) -> Function:
@@ -76,21 +78,23 @@ def fits(precision: int) -> Iterator[Fit]:
         {32: (5, 0), 64: (10, 0)},
     )
     yield Fit(
-        "EXP_BRIEF",
-        "(e^r - 1) / r",
-        lambda r: mp.expm1(r) / r,
-        lambda r: abs(r) * mp.exp(-r),
-        (-0.3467, 0.3467),
-        {32: (5, 0), 64: (11, 0)},
+        "EXP_FINE",
+        "(e^r - 1 - r) / r^2",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 * mp.exp(-r),
+        (-0.0435, 0.0435) if single else (-0.3467, 0.3467),
+        {32: (2, 0), 64: (10, 0)},
     )
-    yield Fit(
-        "TANH",
-        "(1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4)",
-        of_square(lambda x: (1 - unsaturated(mp.tanh(x)) / x) / x**2),
-        of_square(lambda x: x**3 * sensitivity(mp.tanh(x), precision)),
-        (0, 100 if single else 400),
-        {32: (3, 2), 64: (6, 6)},
-    )
+    for name, meaning, function, end, terms in (
+        ("COTH", "r coth r", lambda r: r * mp.coth(r), 0.03006, {32: (2, 0), 64: (5, 0)}),
+        ("SINH", "sinh(r) / r", lambda r: mp.sinh(r) / r, 0.1203, {32: (2, 0), 64: (5, 0)}),
+        ("COSH", "cosh r", mp.cosh, 0.1203, {32: (3, 0), 64: (5, 0)}),
+        ("SIN", "sin(r) / r", mp.sinc, 2.48, {32: (4, 0), 64: (8, 0)}),
+        ("COT", "r cot r", lambda r: r * mp.cot(r), 0.625, {32: (4, 0), 64: (9, 0)}),
+        ("ASIN", "asin(r) / r", lambda r: mp.asin(r) / r, 0.25, {32: (5, 0), 64: (12, 0)}),
+        ("ATAN", "atan(r) / r", lambda r: mp.atan(r) / r, 1, {32: (3, 2), 64: (6, 6)}),
+    ):
+        yield near_one(name, meaning, function, end, terms)
     yield Fit(
         "TANH_SHRINK",
         "(x^3 / (x - tanh x) - 3) / z, z = x^2",
@@ -99,26 +103,22 @@ def fits(precision: int) -> Iterator[Fit]:
         (0, 2.25),
         {32: (4, 0), 64: (10, 0)},
     )
-    for name, interval, terms in (
-        ("LOG", (-0.293, 0.4143), {32: (3, 3), 64: (6, 6)}),
-        ("LOG_UP_TO_2", (0, 1), {32: (3, 2), 64: (6, 6)}),
-    ):
-        yield Fit(
-            name,
-            "(r - log1p r) / r^2",
-            lambda r: (r - mp.log1p(r)) / r**2,
-            lambda r: abs(r**2 / mp.log1p(r)),
-            interval,
-            terms,
-        )
-    for name, meaning, function, terms in (
-        ("SIN", "sin(r) / r", mp.sinc, {32: (3, 0), 64: (6, 0)}),
-        ("COS", "cos r", mp.cos, {32: (3, 0), 64: (6, 0)}),
-        ("COT", "r cot r", lambda r: r * mp.cot(r), {32: (4, 0), 64: (9, 0)}),
-    ):
-        yield near_one(name, meaning, function, 0.625, terms)
-    yield near_one("ASIN", "asin(r) / r", lambda r: mp.asin(r) / r, 0.25, {32: (5, 0), 64: (12, 0)})
-    yield near_one("ATAN", "atan(r) / r", lambda r: mp.atan(r) / r, 1, {32: (3, 2), 64: (6, 6)})
+    yield Fit(
+        "LOG",
+        "(2 atanh(s) / s - 2) / z, z = s^2",
+        of_square(lambda s: (2 * mp.atanh(s) / s - 2) / s**2),
+        lambda z: z / 2,
+        (0, 0.02944),
+        {32: (3, 0), 64: (7, 0)},
+    )
+    yield Fit(
+        "LOG_UP_TO_2",
+        "(r - log1p r) / r^2",
+        lambda r: (r - mp.log1p(r)) / r**2,
+        lambda r: abs(r**2 / mp.log1p(r)),
+        (0, 1),
+        {32: (3, 2), 64: (6, 6)},
+    )
     yield Fit(
         "ERF",
         "T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4)",
@@ -175,12 +175,13 @@ def solve(fit: Fit, precision: int) -> tuple[list[Real], list[Real], Real]:
     xs = grid(*fit.interval)
     ys = [fit.function(x) for x in xs]
     weights = [fit.weight(x) for x in xs]
-    # P(x) - y x Q(x) = y is linear in the coefficients.
+    # P(x) - y Q(x) = 0 is linear in the coefficients. Q's leading term goes to the right.
     basis = [[x**k for x in xs] for k in range(upper)]
-    basis += [[-y * x ** (k + 1) for x, y in zip(xs, ys, strict=True)] for k in range(lower)]
+    basis += [[-y * x**k for x, y in zip(xs, ys, strict=True)] for k in range(lower)]
+    basis += [[y * x**lower for x, y in zip(xs, ys, strict=True)]]
 
     def judge(solution: list[Real]) -> tuple[list[Real], list[Real]]:
-        below = [mp.polyval([1, *solution[upper:]][::-1], x) for x in xs]
+        below = [mp.polyval([*solution[upper:], 1][::-1], x) for x in xs]
         above = [mp.polyval(solution[:upper][::-1], x) for x in xs]
         rows = zip(above, below, ys, weights, strict=True)
         return [abs(p / q - y) * w for p, q, y, w in rows], below
@@ -188,20 +189,20 @@ def solve(fit: Fit, precision: int) -> tuple[list[Real], list[Real], Real]:
     emphasis = below = [mp.mpf(1)] * len(xs)
     for step in range(REWEIGHTINGS):
         scales = [w * mp.sqrt(e) / q for w, e, q in zip(weights, emphasis, below, strict=True)]
-        *columns, target = ([s * v for s, v in zip(scales, c, strict=True)] for c in [*basis, ys])
+        *columns, target = ([s * v for s, v in zip(scales, c, strict=True)] for c in basis)
         errors, below = judge(least_squares(columns, target))
         if step >= 3:  # the denominator settles first
             worst = max(errors)
             emphasis = [e * error / worst for e, error in zip(emphasis, errors, strict=True)]
 
     solution = [mp.mpf(0)] * len(columns)
-    free = sorted(range(len(columns)), key=lambda k: k if k < upper else k - upper + 0.5)
+    free = sorted(range(len(columns)), key=lambda k: k if k < upper else k - upper - 0.5)
     while free:
         value = least_squares([columns[k] for k in free], target)[0]
         k = free.pop(0)
         solution[k] = rounded(value, SIGNIFICANT_BITS[precision])
         target = [t - solution[k] * c for t, c in zip(target, columns[k], strict=True)]
-    return solution[:upper], [mp.mpf(1), *solution[upper:]], max(judge(solution)[0])
+    return solution[:upper], [*solution[upper:], mp.mpf(1)], max(judge(solution)[0])
 
 
 def literal(value: Real) -> str:
@@ -214,12 +215,14 @@ def table(kind: str, name: str, items: list[str], per_line: int) -> str:
     return f"static const {kind} {name}[] = {{\n    " + ",\n    ".join(lines) + ",\n};"
 
 
-def constants(bits: int) -> Iterator[str]:
+def constants(precision: int) -> Iterator[str]:
     """Each constant rounded, then what the rounding left out, in as many parts as are used."""
+    bits, short = SIGNIFICANT_BITS[precision], SHORT_BITS[precision]
     cubic = mp.mpf("0.044715")
     gelu_rate = 2 * mp.sqrt(2 / mp.pi) * cubic
     for name, value, widths in (
         ("LN2", mp.ln2, [bits] * 2),
+        ("SHORT_LN2", mp.ln2, [short, bits]),
         ("LOG2_E", 1 / mp.ln2, [bits]),
         ("LOG10_2", mp.log10(2), [bits] * 2),
         ("LOG10_E", 1 / mp.ln10, [bits]),
@@ -232,21 +235,33 @@ def constants(bits: int) -> Iterator[str]:
         ("ERFC_SLOPE", mp.sqrt(mp.pi), [bits]),
         ("NORMAL_SLOPE", mp.sqrt(2 * mp.pi), [bits]),
         ("GELU_RATE", gelu_rate, [bits]),
-        ("GELU_STEP", mp.ln2 / gelu_rate, [bits] * 2),
+        ("GELU_STEP", mp.ln2 / gelu_rate, [short, bits]),
         # Short, so that subtracting it from a sum of up to 2^12 is exact.
         ("GELU_SHIFT", 1 / cubic, [bits - 8, bits]),
     ):
         rest = +value
         for suffix, width in zip(("", "_LOW", "_LOWEST"), widths, strict=False):
             # Positive parts keep the sign of a zero that they are subtracted from.
-            part = mp.fadd(rest, 0, prec=width, rounding="d" if name == "QUARTER_TURN" else "n")
+            rounding = "d" if name in ("QUARTER_TURN", "SHORT_LN2") else "n"
+            part = mp.fadd(rest, 0, prec=width, rounding=rounding)
             rest -= part
             yield f"#define {name}{suffix} ({literal(part)})"
 
 
+def eighth_powers() -> Iterator[str]:
+    powers = [float(rounded(mp.root(2**j, 8), 24)) for j in range(8)]
+    bits = [struct.unpack("I", struct.pack("f", p))[0] - (j << 20) for j, p in enumerate(powers)]
+    lessened = struct.unpack("8f", struct.pack("8I", *bits))
+    yield "\n/* 2^(j/8); and the same, with j 2^20 taken off its bits. */"
+    yield table("real", "EIGHTH_POWERS", [literal(p) for p in powers], 4)
+    yield table("real", "EIGHTH_POWERS_LESS_INDEX", [literal(p) for p in lessened], 4)
+
+
 def section(precision: int) -> Iterator[str]:
     bits = SIGNIFICANT_BITS[precision]
-    yield from constants(bits)
+    yield from constants(precision)
+    if precision == 32:
+        yield from eighth_powers()
     for fit in fits(precision):
         above, below, error = solve(fit, precision)
         low, high = fit.interval

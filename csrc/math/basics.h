@@ -37,10 +37,12 @@ INLINE mask outside(vec x, real low, real high) {
     return bits_greater(add_bits(x, splat_bits(shift)), splat_bits(bits_of(high) + shift));
 }
 
+/* A denominator leads with 1, which turns a multiply-add into an addition. */
 INLINE vec horner(vec x, const real *coefficients, int count) {
-    vec sum = splat(coefficients[count - 1]);
+    real leading = coefficients[count - 1], next = coefficients[count - 2];
+    vec sum = leading == 1 ? add(x, next) : loose_mul_add(x, leading, next);
     UNROLLED
-    for (int k = count - 2; k >= 0; k--) sum = loose_mul_add(sum, x, coefficients[k]);
+    for (int k = count - 3; k >= 0; k--) sum = loose_mul_add(sum, x, coefficients[k]);
     return sum;
 }
 

@@ -5,6 +5,8 @@
 #if FA_BITS == 32
 #define LN2 (0x1.62e43p-1)
 #define LN2_LOW (-0x1.05c61p-29)
+#define SHORT_LN2 (0x1.62ep-1)
+#define SHORT_LN2_LOW (0x1.0bfbe8p-15)
 #define LOG2_E (0x1.715476p+0)
 #define LOG10_2 (0x1.344136p-2)
 #define LOG10_2_LOW (-0x1.ec10cp-27)
@@ -20,10 +22,20 @@
 #define ERFC_SLOPE (0x1.c5bf8ap+0)
 #define NORMAL_SLOPE (0x1.40d932p+1)
 #define GELU_RATE (0x1.2444f2p-4)
-#define GELU_STEP (0x1.36d9d6p+3)
-#define GELU_STEP_LOW (-0x1.25115cp-22)
+#define GELU_STEP (0x1.36ep+3)
+#define GELU_STEP_LOW (-0x1.8aa4a2p-11)
 #define GELU_SHIFT (0x1.65d2p+4)
 #define GELU_SHIFT_LOW (0x1.7b767cp-14)
+
+/* 2^(j/8); and the same, with j 2^20 taken off its bits. */
+static const real EIGHTH_POWERS[] = {
+    0x1p+0, 0x1.172b84p+0, 0x1.306fep+0, 0x1.4bfdaep+0,
+    0x1.6a09e6p+0, 0x1.8ace54p+0, 0x1.ae89fap+0, 0x1.d5818ep+0,
+};
+static const real EIGHTH_POWERS_LESS_INDEX[] = {
+    0x1p+0, 0x1.f72b84p-1, 0x1.f06fep-1, 0x1.ebfdaep-1,
+    0x1.ea09e6p-1, 0x1.eace54p-1, 0x1.ee89fap-1, 0x1.f5818ep-1,
+};
 
 /* (e^r - 1 - r) / r^2, on [-0.3467, 0.3467]: 0.23 u */
 static const real EXP_P[] = {
@@ -31,51 +43,30 @@ static const real EXP_P[] = {
     0x1.12279ep-7, 0x1.6b7372p-10,
 };
 
-/* (e^r - 1) / r, on [-0.3467, 0.3467]: 1.54 u */
-static const real EXP_BRIEF_P[] = {
-    0x1.fffff6p-1, 0x1.fffdc4p-2, 0x1.555a7cp-3,
-    0x1.573acep-5, 0x1.0fa25ep-7,
+/* (e^r - 1 - r) / r^2, on [-0.0435, 0.0435]: 0.44 u */
+static const real EXP_FINE_P[] = {
+    0x1.00088cp-1, 0x1.5558bcp-3,
 };
 
-/* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 100]: 0.42 u */
-static const real TANH_P[] = {
-    0x1.555538p-4, 0x1.faea78p-11, 0x1.154bdap-24,
-};
-static const real TANH_Q[] = {
-    0x1p+0, 0x1.c91e3cp-4, 0x1.1135c2p-10,
+/* (r coth r - 1) / z, z = r^2, on [0, 0.03006]: 0.04 u */
+static const real COTH_P[] = {
+    0x1.55551ep-2, -0x1.6aa3ccp-6,
 };
 
-/* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.23 u */
-static const real TANH_SHRINK_P[] = {
-    0x1.333328p+0, -0x1.764892p-8, 0x1.0573b4p-12,
-    -0x1.3ef088p-17,
+/* (sinh(r) / r - 1) / z, z = r^2, on [0, 0.1203]: 0.22 u */
+static const real SINH_P[] = {
+    0x1.5554bp-3, 0x1.1227bp-7,
 };
 
-/* (r - log1p r) / r^2, on [-0.293, 0.4143]: 0.03 u */
-static const real LOG_P[] = {
-    0x1p-1, 0x1.0bb2cp-1, 0x1.b3677p-4,
-};
-static const real LOG_Q[] = {
-    0x1p+0, 0x1.b65d6ap+0, 0x1.b5569cp-1,
-    0x1.cff488p-4,
+/* (cosh r - 1) / z, z = r^2, on [0, 0.1203]: 0.00 u */
+static const real COSH_P[] = {
+    0x1p-1, 0x1.5554e4p-5, 0x1.6d515ep-10,
 };
 
-/* (r - log1p r) / r^2, on [0, 1]: 0.64 u */
-static const real LOG_UP_TO_2_P[] = {
-    0x1.ffff5ep-2, 0x1.1fa5fap-2, 0x1.3dc574p-9,
-};
-static const real LOG_UP_TO_2_Q[] = {
-    0x1p+0, 0x1.3a7782p+0, 0x1.4c2e96p-2,
-};
-
-/* (sin(r) / r - 1) / z, z = r^2, on [0, 0.625]: 0.07 u */
+/* (sin(r) / r - 1) / z, z = r^2, on [0, 2.48]: 0.11 u */
 static const real SIN_P[] = {
-    -0x1.555544p-3, 0x1.1106d4p-7, -0x1.992352p-13,
-};
-
-/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.68 u */
-static const real COS_P[] = {
-    -0x1.ffffbp-2, 0x1.553df4p-5, -0x1.643552p-10,
+    -0x1.55554cp-3, 0x1.110ed8p-7, -0x1.9f704ep-13,
+    0x1.5dbd16p-19,
 };
 
 /* (r cot r - 1) / z, z = r^2, on [0, 0.625]: 0.10 u */
@@ -92,45 +83,66 @@ static const real ASIN_P[] = {
 
 /* (atan(r) / r - 1) / z, z = r^2, on [0, 1]: 0.52 u */
 static const real ATAN_P[] = {
-    -0x1.5554d2p-2, -0x1.7d4cd8p-3, -0x1.7ebec8p-9,
+    -0x1.352bcap+0, -0x1.59614ep-1, -0x1.5ab626p-7,
 };
 static const real ATAN_Q[] = {
-    0x1p+0, 0x1.288ef6p+0, 0x1.1a9f62p-2,
+    0x1.cfc262p+1, 0x1.0c9e72p+2, 0x1p+0,
 };
 
-/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 17]: 0.90 u */
+/* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.23 u */
+static const real TANH_SHRINK_P[] = {
+    0x1.333328p+0, -0x1.764892p-8, 0x1.0573b4p-12,
+    -0x1.3ef088p-17,
+};
+
+/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.02944]: 0.01 u */
+static const real LOG_P[] = {
+    0x1.55557ap-1, 0x1.995ed6p-2, 0x1.31e088p-2,
+};
+
+/* (r - log1p r) / r^2, on [0, 1]: 0.65 u */
+static const real LOG_UP_TO_2_P[] = {
+    0x1.8a93a4p+0, 0x1.bb5c1ep-1, 0x1.e9c4ep-8,
+};
+static const real LOG_UP_TO_2_Q[] = {
+    0x1.8a942p+1, 0x1.e4b206p+1, 0x1p+0,
+};
+
+/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 17]: 0.93 u */
 static const real ERF_P[] = {
-    0x1.06ebap-3, 0x1.11139cp-9, -0x1.013dbep-6,
-    -0x1.84971p-10, -0x1.678ba4p-18,
+    0x1.ff7dbp+5, 0x1.09bd9cp+0, -0x1.f471dcp+2,
+    -0x1.7a031p-1, -0x1.5dcf0cp-9,
 };
 static const real ERF_Q[] = {
-    0x1p+0, 0x1.2fa71cp-3, 0x1.1ebeb2p-5,
-    0x1.072854p-9,
+    0x1.f20722p+8, 0x1.276158p+6, 0x1.16ec6ep+4,
+    0x1p+0,
 };
 
-/* V(a) in D(a) = 1.0 + a (ERFC_SLOPE - V(a)), on [0, 10.1]: 0.28 u */
+/* V(a) in D(a) = 1.0 + a (ERFC_SLOPE - V(a)), on [0, 10.1]: 0.29 u */
 static const real ERFC_P[] = {
-    0x1.49c408p-1, 0x1.1db042p-1, 0x1.c6546cp-3,
-    0x1.3acc4ap-5,
+    0x1.0c1f78p+4, 0x1.d09a6ap+3, 0x1.716fbp+2,
+    0x1.ffef24p-1,
 };
 static const real ERFC_Q[] = {
-    0x1p+0, 0x1.4a612cp+0, 0x1.92d726p-1,
-    0x1.05e0eap-2, 0x1.3ad6bp-5,
+    0x1.a04ad2p+4, 0x1.0ca28ep+5, 0x1.478fbcp+4,
+    0x1.a9e3aap+2, 0x1p+0,
 };
 
-/* V(a) in D(a) = 2.0 + a (NORMAL_SLOPE - V(a)), on [0, 14.5]: 0.29 u */
+/* V(a) in D(a) = 2.0 + a (NORMAL_SLOPE - V(a)), on [0, 14.5]: 0.30 u */
 static const real NORMAL_P[] = {
-    0x1.d25bfp-1, 0x1.1dfc9ep-1, 0x1.41d78ep-3,
-    0x1.3bbd9p-6,
+    0x1.7a36aep+6, 0x1.cfd1a2p+5, 0x1.04f5e6p+4,
+    0x1.ffef46p+0,
 };
 static const real NORMAL_Q[] = {
-    0x1p+0, 0x1.d38df8p-1, 0x1.935bap-2,
-    0x1.7315c8p-4, 0x1.3bc7dep-7,
+    0x1.9f3a5cp+6, 0x1.7b2842p+6, 0x1.471388p+5,
+    0x1.2ce196p+3, 0x1p+0,
 };
 
 #else
 #define LN2 (0x1.62e42fefa39efp-1)
 #define LN2_LOW (0x1.abc9e3b39803fp-56)
+#define SHORT_LN2 (0x1.62e42fefa3p-1)
+#define SHORT_LN2_LOW (0x1.3de6af278ece6p-42)
 #define LOG2_E (0x1.71547652b82fep+0)
 #define LOG10_2 (0x1.34413509f79ffp-2)
 #define LOG10_2_LOW (-0x1.9dc1da994fd21p-59)
@@ -146,8 +158,8 @@ static const real NORMAL_Q[] = {
 #define ERFC_SLOPE (0x1.c5bf891b4ef6bp+0)
 #define NORMAL_SLOPE (0x1.40d931ff62706p+1)
 #define GELU_RATE (0x1.2444f2a4d8b4bp-4)
-#define GELU_STEP (0x1.36d9d56d77525p+3)
-#define GELU_STEP_LOW (-0x1.ec6f30aff2b84p-51)
+#define GELU_STEP (0x1.36d9d56d77p+3)
+#define GELU_STEP_LOW (0x1.4921390cf500dp-39)
 #define GELU_SHIFT (0x1.65d25edd9eep+4)
 #define GELU_SHIFT_LOW (-0x1.f80ac36638f72p-42)
 
@@ -159,65 +171,37 @@ static const real EXP_P[] = {
     0x1.ae8b7dad10726p-26,
 };
 
-/* (e^r - 1) / r, on [-0.3467, 0.3467]: 0.04 u */
-static const real EXP_BRIEF_P[] = {
-    0x1p+0, 0x1.000000000000bp-1, 0x1.5555555555515p-3,
-    0x1.555555555028dp-5, 0x1.11111111213dcp-7, 0x1.6c16c1853272cp-10,
-    0x1.a01a014c68518p-13, 0x1.a01997b0d7ce6p-16, 0x1.71dedb1a3bf0bp-19,
-    0x1.28af592f8f6d3p-22, 0x1.adf2a80d103cap-26,
+/* (e^r - 1 - r) / r^2, on [-0.3467, 0.3467]: 0.03 u */
+static const real EXP_FINE_P[] = {
+    0x1.000000000000ap-1, 0x1.55555555555p-3, 0x1.55555555506a5p-5,
+    0x1.111111112637fp-7, 0x1.6c16c1847e864p-10, 0x1.a01a01327db09p-13,
+    0x1.a019994690c25p-16, 0x1.71df13449d451p-19, 0x1.28ae16040257bp-22,
+    0x1.ad9be0b207c0ep-26,
 };
 
-/* (1 - T / x) / z, z = x^2, where tanh x = T / (1 + T^2 / 4), on [0, 400]: 0.02 u */
-static const real TANH_P[] = {
-    0x1.5555555555554p-4, 0x1.b0c416f2e01d4p-10, 0x1.2e9b286ce273ep-17,
-    0x1.3093a9cb5b882p-26, 0x1.acc7cfb3e2ed4p-37, 0x1.2548bac918019p-49,
-};
-static const real TANH_Q[] = {
-    0x1p+0, 0x1.eabe5de7239d6p-4, 0x1.023d8d34069acp-9,
-    0x1.4f840110a42cfp-17, 0x1.43dd68dd609b2p-26, 0x1.baf2396a74056p-37,
-    0x1.283219ac9174bp-49,
+/* (r coth r - 1) / z, z = r^2, on [0, 0.03006]: 0.01 u */
+static const real COTH_P[] = {
+    0x1.555555555553ep-2, -0x1.6c16c16bebbd7p-6, 0x1.1566aaf202753p-9,
+    -0x1.bbd41b603876p-13, 0x1.63761cbb7605ap-16,
 };
 
-/* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.04 u */
-static const real TANH_SHRINK_P[] = {
-    0x1.333333333332fp+0, -0x1.767dce43448f3p-8, 0x1.0a4e1582344fdp-12,
-    -0x1.997cb7400d286p-17, 0x1.41759d57059fcp-21, -0x1.fbe3f9987c81dp-26,
-    0x1.919bbb592e65ap-30, -0x1.3a1a563440a39p-34, 0x1.c5c29f7e0d845p-39,
-    -0x1.c15c49013a42dp-44,
+/* (sinh(r) / r - 1) / z, z = r^2, on [0, 0.1203]: 0.00 u */
+static const real SINH_P[] = {
+    0x1.5555555555559p-3, 0x1.111111110f64bp-7, 0x1.a01a01b00a09fp-13,
+    0x1.71ddf7f9dc414p-19, 0x1.af5f59173ef56p-26,
 };
 
-/* (r - log1p r) / r^2, on [-0.293, 0.4143]: 0.06 u */
-static const real LOG_P[] = {
-    0x1.ffffffffffffcp-2, 0x1.4836556c51cddp+0, 0x1.310dcd9fa402bp+0,
-    0x1.efcf88466ad8bp-2, 0x1.4b662c826fe3fp-4, 0x1.0234f13531419p-8,
-};
-static const real LOG_Q[] = {
-    0x1p+0, 0x1.9d8baac1a7235p+1, 0x1.02601fbb09b08p+2,
-    0x1.38e16a32b1d92p+1, 0x1.76b3c124bf9p-1, 0x1.8e24f049d683ep-4,
-    0x1.078298ae5e624p-8,
+/* (cosh r - 1) / z, z = r^2, on [0, 0.1203]: 0.03 u */
+static const real COSH_P[] = {
+    0x1.000000000000bp-1, 0x1.5555555550249p-5, 0x1.6c16c185481e5p-10,
+    0x1.a019976c32248p-16, 0x1.28af9e01428f3p-22,
 };
 
-/* (r - log1p r) / r^2, on [0, 1]: 0.06 u */
-static const real LOG_UP_TO_2_P[] = {
-    0x1.fffffffffffddp-2, 0x1.24b199659014bp+0, 0x1.d8ce6c87c5784p-1,
-    0x1.429f7976bb153p-2, 0x1.59ffb1bdd2df4p-5, 0x1.97efd00f876a3p-10,
-};
-static const real LOG_UP_TO_2_Q[] = {
-    0x1p+0, 0x1.7a06eebae535fp+1, 0x1.a86bd56b2cf41p+1,
-    0x1.c39450f4e30fbp+0, 0x1.cd6137851be84p-2, 0x1.921863c75cd43p-5,
-    0x1.9df83b8d0d93bp-10,
-};
-
-/* (sin(r) / r - 1) / z, z = r^2, on [0, 0.625]: 0.04 u */
+/* (sin(r) / r - 1) / z, z = r^2, on [0, 2.48]: 0.00 u */
 static const real SIN_P[] = {
-    -0x1.5555555555547p-3, 0x1.111111110f5bbp-7, -0x1.a01a019bbbcd8p-13,
-    0x1.71de352e5b665p-19, -0x1.ae5e2d45822e9p-26, 0x1.5d829219b00f5p-33,
-};
-
-/* (cos r - 1) / z, z = r^2, on [0, 0.625]: 0.60 u */
-static const real COS_P[] = {
-    -0x1.fffffffffff8ep-2, 0x1.555555554e9f3p-5, -0x1.6c16c1639cd23p-10,
-    0x1.a019f7bbb13dfp-16, -0x1.27df1f7045c14p-22, 0x1.1b803e7c8c16bp-29,
+    -0x1.5555555555555p-3, 0x1.11111111110c8p-7, -0x1.a01a01a014d4dp-13,
+    0x1.71de3a529ec1fp-19, -0x1.ae6454d31fef9p-26, 0x1.6123cc97b8872p-33,
+    -0x1.ae43615044272p-41, 0x1.882e6048b832p-49,
 };
 
 /* (r cot r - 1) / z, z = r^2, on [0, 0.625]: 0.06 u */
@@ -235,57 +219,83 @@ static const real ASIN_P[] = {
     0x1.3ff35f878c3c2p-6, -0x1.09d121d57c2b3p-6, 0x1.056cbb44e7b18p-5,
 };
 
-/* (atan(r) / r - 1) / z, z = r^2, on [0, 1]: 0.05 u */
+/* (atan(r) / r - 1) / z, z = r^2, on [0, 1]: 0.06 u */
 static const real ATAN_P[] = {
-    -0x1.5555555555534p-2, -0x1.7e493fc0af58ep-1, -0x1.2bbea91ea4033p-1,
-    -0x1.86e9a3090055ep-3, -0x1.845721ce0b6e1p-6, -0x1.8896e4b640f8p-11,
+    -0x1.91bcb2ee7bdf8p+8, -0x1.c1ed6dd0dbe85p+9, -0x1.60c5a7cce8335p+9,
+    -0x1.cc0db4e7944bcp+7, -0x1.c9021ef6183e1p+4, -0x1.cdfc95b5d646ap-1,
 };
 static const real ATAN_Q[] = {
-    0x1p+0, 0x1.6b83bc9d5004cp+1, 0x1.840f68b1bfa91p+1,
-    0x1.82038c9a04e0fp+0, 0x1.66dac33158512p-2, 0x1.0f18c4274c432p-5,
-    0x1.b31757144fca7p-11,
+    0x1.2d4d8632dce98p+10, 0x1.abd621058074fp+11, 0x1.c8b74e81ab773p+11,
+    0x1.c64bf18e41bf6p+10, 0x1.a652155acdcd9p+8, 0x1.3f07e4725556bp+5,
+    0x1p+0,
 };
 
-/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 38]: 0.34 u */
+/* (x^3 / (x - tanh x) - 3) / z, z = x^2, on [0, 2.25]: 0.04 u */
+static const real TANH_SHRINK_P[] = {
+    0x1.333333333332fp+0, -0x1.767dce43448f3p-8, 0x1.0a4e1582344fdp-12,
+    -0x1.997cb7400d286p-17, 0x1.41759d57059fcp-21, -0x1.fbe3f9987c81dp-26,
+    0x1.919bbb592e65ap-30, -0x1.3a1a563440a39p-34, 0x1.c5c29f7e0d845p-39,
+    -0x1.c15c49013a42dp-44,
+};
+
+/* (2 atanh(s) / s - 2) / z, z = s^2, on [0, 0.02944]: 0.01 u */
+static const real LOG_P[] = {
+    0x1.5555555555592p-1, 0x1.999999997ff1ap-2, 0x1.24924941e18f6p-2,
+    0x1.c71c5213d8c1ap-3, 0x1.74663d15690acp-3, 0x1.39a1e3439917cp-3,
+    0x1.2f040019178fap-3,
+};
+
+/* (r - log1p r) / r^2, on [0, 1]: 0.06 u */
+static const real LOG_UP_TO_2_P[] = {
+    0x1.3c92b5fad9b1cp+8, 0x1.69f4ecbdc5a67p+9, 0x1.245a5da09c3a1p+9,
+    0x1.8efd9abef9799p+7, 0x1.abea4b5f3ad6fp+4, 0x1.f889c54fe97c9p-1,
+};
+static const real LOG_UP_TO_2_Q[] = {
+    0x1.3c92b5fad9b31p+9, 0x1.d37b2966b8a2dp+10, 0x1.066e908889e7dp+11,
+    0x1.173b1d7da97a5p+10, 0x1.1d4c74456d54ep+8, 0x1.f14b84918f5a6p+4,
+    0x1p+0,
+};
+
+/* T / x - 1, z = x^2, where erf x = T / (1 + T^2 / 4), on [0, 38]: 0.25 u */
 static const real ERF_P[] = {
-    0x1.06eba8214db67p-3, 0x1.91f278d7fa0dap-6, -0x1.3b942ae587ac2p-7,
-    -0x1.eece5742c6c6ep-9, -0x1.de4951884e1e8p-11, -0x1.c33e4a8b968f9p-14,
-    -0x1.5e98213ddd29ep-17, -0x1.345484c5fe83dp-21, -0x1.16eaf7a702addp-25,
-    -0x1.dd1746a40d087p-31, -0x1.c365798d452d3p-36, -0x1.3bfd9479ce327p-42,
+    0x1.91aabd6b3256ep+38, 0x1.32dd29f42ebeep+36, -0x1.e2279f861af9ap+34,
+    -0x1.79d5b06d94663p+33, -0x1.6d4011b2fcb09p+31, -0x1.5888286c0543p+28,
+    -0x1.0bba17220f8e6p+25, -0x1.d6b28fabb7c34p+20, -0x1.a9e67beed5908p+16,
+    -0x1.6c0c87b1e431ep+11, -0x1.585bdcbf80363p+6, -0x1.e2fbb52fe7b0fp-1,
 };
 static const real ERF_Q[] = {
-    0x1p+0, 0x1.4ae6744154ab8p-2, 0x1.af8f596f4cdc3p-4,
-    0x1.1f0372b9aa9c8p-6, 0x1.6061461526a49p-9, 0x1.012bc848e0b07p-12,
-    0x1.5b934c10ee574p-16, 0x1.0d75b37e35879p-20, 0x1.b57fdbd647bep-25,
-    0x1.589bc735d275ap-30, 0x1.2dd71006acbcbp-35, 0x1.4ef754ba7cef8p-42,
+    0x1.87182870b34e4p+41, 0x1.f95bdb2d1ef1dp+39, 0x1.49964834d2615p+38,
+    0x1.b64c0d3a0c737p+35, 0x1.0d1865623bfbbp+33, 0x1.88af47b1beb3cp+29,
+    0x1.0969b200da529p+26, 0x1.9b5255cd37afap+21, 0x1.4e080248dc06dp+17,
+    0x1.06e44e7d6fcb3p+12, 0x1.ccac0ceaa46dap+6, 0x1p+0,
 };
 
 /* V(a) in D(a) = 1.0 + a (ERFC_SLOPE - V(a)), on [0, 27.3]: 0.02 u */
 static const real ERFC_P[] = {
-    0x1.49c4282e4a7f8p-1, 0x1.407284620bc7ap+0, 0x1.3572d037e4dd6p+0,
-    0x1.7daf11cc73a7bp-1, 0x1.48200ee3d6cdep-2, 0x1.95fcf9dc45a6p-4,
-    0x1.69442b08a7b75p-6, 0x1.bf20ae0bb1ff1p-9, 0x1.5f9e044ffb7bp-12,
-    0x1.0f5a93d982e2ep-16,
+    0x1.3784e63fa7628p+15, 0x1.2eafc1deb9244p+16, 0x1.244525c65a271p+16,
+    0x1.6875dccb06799p+15, 0x1.35d8d0189462dp+14, 0x1.7f5393270da74p+12,
+    0x1.550d9e16b1c62p+10, 0x1.a60a1fce5e5ccp+7, 0x1.4bd1632617d74p+4,
+    0x1.fffffffff3c4cp-1,
 };
 static const real ERFC_Q[] = {
-    0x1p+0, 0x1.2f115e724060ap+1, 0x1.6352d088739f6p+1,
-    0x1.0acd346ae32bbp+1, 0x1.19a1bd7e543acp+0, 0x1.b2d3d632a5a03p-2,
-    0x1.f0adcd407d5c4p-4, 0x1.9f101d478d2bcp-6, 0x1.e7be86f36d02fp-9,
-    0x1.6ea5b6bc04797p-12, 0x1.0f5a93d9895ddp-16,
+    0x1.e3ab55e81da44p+15, 0x1.1e4679a9d568bp+17, 0x1.4f9c05323bd1dp+17,
+    0x1.f7f4e86e93463p+16, 0x1.09f5fcb2a0ffcp+16, 0x1.9a97599b8a95ap+14,
+    0x1.d4f0fde28e58p+12, 0x1.87d49cb79570ep+10, 0x1.cc5e5bfb9afeap+7,
+    0x1.59ff5f6eb9568p+4, 0x1p+0,
 };
 
 /* V(a) in D(a) = 2.0 + a (NORMAL_SLOPE - V(a)), on [0, 38.7]: 0.02 u */
 static const real NORMAL_P[] = {
-    0x1.d25c218302f72p-1, 0x1.40676c1d025b5p+0, 0x1.b583421ccce98p-1,
-    0x1.7d8979274ab9dp-2, 0x1.cfcc93376502dp-4, 0x1.95b82e4cb8571p-6,
-    0x1.fe7c88bb46252p-9, 0x1.beacc4428c14fp-12, 0x1.f0a546334e9f3p-16,
-    0x1.0ef024b6a39b9p-20,
+    0x1.b86c537ef16fp+20, 0x1.2e99366d4c78bp+21, 0x1.9d376b52513e4p+20,
+    0x1.685d456218affp+19, 0x1.b614af278ad15p+17, 0x1.7f3d78ce1a733p+15,
+    0x1.e23a735099f5p+12, 0x1.a5f9aa6298ed2p+9, 0x1.d537c54c66acp+5,
+    0x1.fffffffff3c6ep+0,
 };
 static const real NORMAL_Q[] = {
-    0x1p+0, 0x1.ac8e19b34ae02p+0, 0x1.633f35244b369p+0,
-    0x1.79315f0a528a1p-1, 0x1.19825bc340aa8p-2, 0x1.334c3a461a238p-4,
-    0x1.f055604927dc8p-7, 0x1.253e78477b137p-9, 0x1.e73d9a3a933a2p-13,
-    0x1.02ef337c6a2ep-16, 0x1.0ef024b6aa177p-21,
+    0x1.e38664c038d19p+20, 0x1.94bc6f6e18cabp+21, 0x1.4f839f7bd56cfp+21,
+    0x1.6440f93b9120ap+20, 0x1.09e4514dc761ep+19, 0x1.2242fa04c46bdp+17,
+    0x1.d4d6bb499e2e6p+14, 0x1.15038b7a799d2p+12, 0x1.cc4d070250b17p+8,
+    0x1.e945586c0c383p+4, 0x1p+0,
 };
 #endif
 

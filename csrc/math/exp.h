@@ -1,4 +1,5 @@
-/* e^t = 2^n e^r, with n whole and |r| <= ln(2) / 2.
+/* e^t = 2^n e^r. In float32, n is a multiple of 1/8 and a table in a register holds 2^(j/8), which
+ * leaves a cubic for e^r. In float64, and wherever 2^n must be exact, n is whole.
  *
  * Composites such as x / (1 + e^-x) have results where e^t itself is out of range. So on the
  * `full_range` path n is capped at a size where e^t already dwarfs 1, or 1 dwarfs it. The formula
@@ -12,65 +13,99 @@
 #define EXP_VANISHES BY_PRECISION(105, 746) /* e^-t is zero by here */
 #define EXP_LIMIT BY_PRECISION(200, 1460)   /* no finite factor brings e^t back into range */
 
+/* How many binary digits n has after the point. */
+enum { WHOLE = 0, FINE = BY_PRECISION(3, 0) };
+#define ROUNDER_FOR(digits) (ROUNDER / (1 << (digits)))
+
 /* t = rate x. The rate goes into the constants, so it costs neither time nor accuracy. */
 typedef struct {
     double rate, step, step_low; /* the step is ln(2) / rate */
 } exp_rate;
 
-#define RATE(power_of_two)                                                                         \
-    ((exp_rate){power_of_two, LN2 / (power_of_two), LN2_LOW / (power_of_two)})
+/* For a rate that is a power of two. The rough one serves where n is small or e^t hardly counts. */
+#define RATE(rate) ((exp_rate){rate, SHORT_LN2 / (rate), SHORT_LN2_LOW / (rate)})
+#define ROUGH_RATE(rate) ((exp_rate){rate, LN2 / (rate), 0})
 
 typedef struct {
     vec r; /* in units of x */
     vec n, tagged, excess;
     double rate;
+    int digits;
     bool full_range;
 } exp_parts;
 
-/* `low` is the rest of a double-length x, or null. `rounder` is ROUNDER plus any whole number,
- * which is then added to the n in `tagged`. */
-INLINE exp_parts exp_reduce(vec x, const vec *low, exp_rate k, vec rounder) {
+/* `rounder` is ROUNDER_FOR(digits) plus any whole number, which is then added to the n in
+ * `tagged`. */
+INLINE exp_parts exp_reduce(vec x, exp_rate k, int digits, vec rounder) {
     vec tagged = mul_add(x, k.rate * LOG2_E, rounder), n = sub(tagged, rounder);
     vec r = neg_mul_add(n, k.step, x); /* exact */
-    r = low ? add(r, neg_mul_add(n, k.step_low, *low)) : neg_mul_add(n, k.step_low, r);
-    return (exp_parts){r, n, tagged, splat(0), k.rate, false};
+    if (k.step_low != 0) r = neg_mul_add(n, k.step_low, r);
+    return (exp_parts){r, n, tagged, splat(0), k.rate, digits, false};
 }
 
-INLINE exp_parts exp_cap(exp_parts e) {
-    vec n = zero_where(is_nan(e.n), e.n), capped = clamp(n, -EXP_CAP, EXP_CAP);
-    return (exp_parts){e.r, capped, add(capped, ROUNDER), sub(n, capped), e.rate, true};
+INLINE exp_parts exp_cap(exp_parts e, int cap) {
+    vec n = zero_where(is_nan(e.n), e.n), excess = cap ? sub(n, clamp(n, -cap, cap)) : n;
+    e.excess = e.digits ? round_even(excess) : excess;
+    e.n = sub(n, e.excess), e.tagged = add(e.n, ROUNDER_FOR(e.digits)), e.full_range = true;
+    return e;
 }
 
 /* e^(sign x). Unless `full_range`, |x| must be within EXP_ORDINARY. */
-INLINE exp_parts exp_split(vec x, int sign, bool full_range) {
-    if (!full_range) return exp_reduce(x, NULL, RATE(sign), splat(ROUNDER));
-    return exp_cap(exp_reduce(clamp(x, -EXP_LIMIT, EXP_LIMIT), NULL, RATE(sign), splat(ROUNDER)));
+INLINE exp_parts exp_split_to(int digits, vec x, int sign, bool full_range) {
+    if (full_range) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
+    exp_parts e = exp_reduce(x, RATE(sign), digits, splat(ROUNDER_FOR(digits)));
+    return full_range ? exp_cap(e, EXP_CAP) : e;
 }
+#define exp_split(...) exp_split_to(FINE, __VA_ARGS__)
 
-/* Here the caller keeps t within EXP_LIMIT, since a clamp would leave x.low too large. */
-INLINE exp_parts exp_split_pair(pair x, exp_rate k, bool full_range) {
-    exp_parts e = exp_reduce(x.high, &x.low, k, splat(ROUNDER));
-    return full_range ? exp_cap(e) : e;
+/* e^(rate x y). The product is never rounded, since its error would be multiplied by t. The step
+ * is short, so that its multiples are exact, and the caller keeps t within EXP_LIMIT. */
+INLINE exp_parts exp_split_product(vec x, vec y, exp_rate k, int digits, bool full_range) {
+    const double rounder = ROUNDER_FOR(digits);
+    vec tagged = mul_add(mul(x, y), k.rate * LOG2_E, rounder);
+    vec steps = mul_sub(tagged, k.step, rounder * k.step);
+    vec r = neg_mul_add(steps, k.step_low / k.step, mul_sub(x, y, steps));
+    exp_parts e = {r, sub(tagged, rounder), tagged, splat(0), k.rate, digits, false};
+    return full_range ? exp_cap(e, EXP_CAP) : e;
 }
-
-/* A polynomial in rate r, times rate^power. */
-INLINE vec horner_at_rate(exp_parts e, const real *table, int count, int power) {
-    real coefficients[16];
-    double factor = power == 1 ? e.rate : e.rate * e.rate;
-    UNROLLED
-    for (int k = 0; k < count; k++, factor *= e.rate) coefficients[k] = (real)(table[k] * factor);
-    return horner(e.r, coefficients, count);
-}
-
-/* (e^(rate r) - 1 - rate r) / r^2 */
-INLINE vec exp_curvature(exp_parts e) { return horner_at_rate(e, EXP_P, TERMS(EXP_P), 2); }
 
 /* (e^(rate r) - 1) / r */
-INLINE vec exp_chord(exp_parts e) { return mul_add(exp_curvature(e), e.r, e.rate); }
+INLINE vec exp_chord(exp_parts e) {
+    const real *fit = e.digits == FINE ? EXP_FINE_P : EXP_P;
+    const int count = e.digits == FINE ? TERMS(EXP_FINE_P) : TERMS(EXP_P);
+    real coefficients[TERMS(EXP_P)];
+    double factor = e.rate * e.rate;
+    UNROLLED
+    for (int k = 0; k < count; k++, factor *= e.rate) coefficients[k] = (real)(fit[k] * factor);
+    return mul_add(horner(e.r, coefficients, count), e.r, e.rate);
+}
+
 INLINE vec exp_near_zero(exp_parts e) { return mul_add(exp_chord(e), e.r, 1); }
+
+/* 2^n by integer arithmetic, which gives 0 for n = -EXPONENT_BIAS. The shift also leaves n's
+ * fraction in the result, so the table has that taken off. */
+INLINE vec power_from_bits(exp_parts e) {
+    vec shifted = shift_left(e.tagged, FRACTION_BITS - e.digits);
+#if FA_BITS == 32
+    if (e.digits) return add_bits(look_up(EIGHTH_POWERS_LESS_INDEX, e.tagged), shifted);
+#endif
+    return add_bits(1, shifted);
+}
+
+INLINE vec power_of_two(exp_parts e) {
+#if defined(HAS_SCALE_INSTRUCTION) && FA_BITS == 32
+    if (e.digits) return vec_scale(look_up(EIGHTH_POWERS, e.tagged), e.n);
+#endif
+    return power_from_bits(e);
+}
+
+/* One instruction fewer: 2^(n + shift) for a whole n, which was rounded with this. */
+#define BIASED_ROUNDER(shift) splat(ROUNDER + EXPONENT_BIAS + (shift))
+INLINE vec biased_power(exp_parts e) { return shift_left(e.tagged, FRACTION_BITS); }
 
 /* y 2^n, where y and the result are normal or n is zero. */
 INLINE vec apply_exponent(vec y, exp_parts e) {
+    if (e.digits) return mul(y, power_of_two(e));
 #ifdef HAS_SCALE_INSTRUCTION
     return vec_scale(y, e.n);
 #else
@@ -78,32 +113,37 @@ INLINE vec apply_exponent(vec y, exp_parts e) {
 #endif
 }
 
-INLINE vec capped_exp(exp_parts e) { return apply_exponent(exp_near_zero(e), e); }
-
-/* In float32, one term shorter and one ULP worse: for the hottest ops that can afford it. */
-INLINE vec brief_capped_exp(exp_parts e) {
-    vec chord = horner_at_rate(e, EXP_BRIEF_P, TERMS(EXP_BRIEF_P), 1);
-    return apply_exponent(mul_add(chord, e.r, 1), e);
+/* term + y 2^n */
+INLINE vec add_scaled(vec term, vec y, exp_parts e) {
+    return e.digits ? mul_add(y, power_of_two(e), term) : add(apply_exponent(y, e), term);
 }
 
-/* For a rate of 1. A zero comes back positive. */
-INLINE vec capped_expm1(exp_parts e) {
-    vec power = apply_exponent(splat(1), e);
-    return mul_add(mul_add(exp_curvature(e), mul(e.r, e.r), e.r), power, sub(power, 1));
+INLINE vec capped_exp(exp_parts e) {
+    if (!e.digits) return apply_exponent(exp_near_zero(e), e);
+    vec power = power_of_two(e);
+    return mul_add(exp_chord(e), mul(e.r, power), power);
+}
+
+/* e^t - 1, given 2^n for a whole n. A zero keeps its sign. */
+INLINE vec expm1_from(exp_parts e, vec power) {
+    return mul_sub(mul(exp_chord(e), e.r), power, sub(1, power));
 }
 
 /* Finishes a y that is proportional to e^t wherever n was capped. */
 INLINE vec uncap(vec y, exp_parts e) { return e.full_range ? rescale(y, e.excess) : y; }
 
-/* Finishes y = numerator / (e^t + a term near 1). Where t is large, the numerator must be finite.
- */
+/* Finishes y = numerator / (e^t + a term near 1). Where t is large, the numerator is at most
+ * EXP_LIMIT in size, so one power of two is enough to take y to zero. */
 INLINE vec uncap_quotient(vec y, exp_parts e) {
-    return e.full_range ? rescale(y, negate(at_least(e.excess, 0))) : y;
+    if (!e.full_range) return y;
+    vec tagged = sub(BIASED_ROUNDER(0), clamp(e.excess, 0, EXPONENT_BIAS - 1));
+    return gradual_product(y, shift_left(tagged, FRACTION_BITS));
 }
 
 INLINE vec exponential(vec t, bool full_range) {
     exp_parts e = exp_split(full_range ? clamp(t, -EXP_VANISHES, EXP_VANISHES) : t, 1, false);
-    return full_range ? rescale(exp_near_zero(e), e.n) : capped_exp(e);
+    if (full_range) e = exp_cap(e, 0);
+    return uncap(capped_exp(e), e);
 }
 
 /* factor e^t, with no overflow or underflow on the way. */
@@ -112,9 +152,14 @@ INLINE vec scaled_exp(vec t, double factor, bool full_range) {
     return uncap(mul(capped_exp(e), factor), e);
 }
 
-/* factor (e^t - 1). No negative t needs the full range: from -40 down, the difference rounds to -1.
- */
+/* No negative t needs the full range: from -40 down, the difference rounds to -1. */
 INLINE vec scaled_expm1(vec t, double factor, bool full_range) {
-    exp_parts e = exp_split(at_least(t, -40), 1, full_range);
-    return uncap(times(capped_expm1(e), factor), e);
+    exp_parts e = exp_split_to(WHOLE, at_least(t, -40), 1, full_range);
+    return uncap(times(expm1_from(e, power_of_two(e)), factor), e);
+}
+
+/* For t <= 0. */
+INLINE vec expm1_of_negative(vec t) {
+    exp_parts e = exp_reduce(at_least(t, -40), ROUGH_RATE(1), WHOLE, BIASED_ROUNDER(0));
+    return expm1_from(e, biased_power(e));
 }

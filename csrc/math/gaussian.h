@@ -2,10 +2,10 @@
 #pragma once
 #include "exp.h"
 
-/* e^(-rate a^2), where the rate is a power of two. The square is kept whole: its rounding
- * error would be multiplied by a^2. */
+/* e^(-rate a^2), where the rate is a power of two. The table's rounding would take gelu past its
+ * bound. */
 INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
-    return exp_split_pair(exact_product(a, a), RATE(-rate), full_range);
+    return exp_split_product(a, a, RATE(-rate), WHOLE, full_range);
 }
 
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its

@@ -43,8 +43,9 @@ INLINE pair precise_log(vec a) {
     /* u_low enters through the derivative, which is 1 / (1 - z/4). */
     vec slope = mul_add(mul_add(z.high, 1.0 / 16, 0.25), z.high, 1);
     vec low = add(mul_add(u_low, slope, rest.low), fraction.low);
-    pair whole = exact_product(parts.n, splat(LN2)), sum = ordered_sum(whole.high, fraction.high);
-    return (pair){sum.high, add(add(mul_add(parts.n, LN2_LOW, whole.low), low), sum.low)};
+    vec n = log_exponent(parts);
+    pair whole = exact_product(n, splat(LN2)), sum = ordered_sum(whole.high, fraction.high);
+    return (pair){sum.high, add(add(mul_add(n, LN2_LOW, whole.low), low), sum.low)};
 }
 
 /* The most that `rescale` can apply, and more than any factor that occurs can make up for. */

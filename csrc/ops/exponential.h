@@ -10,7 +10,7 @@ BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
 /* 2^n expm1(r) + (2^n - 1), with r as in exp. Worst: 1.53 ULP at 0.3911. */
-FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return signed_like(x, scaled_expm1(x, 1, full_range)); }
+FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return scaled_expm1(x, 1, full_range); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }
 
 /* The slope is `right` for x > 0, and left e^x elsewhere. */
@@ -26,14 +26,14 @@ INLINE vec elu_gradient_from_output(vec dy, vec y, double left, double right) {
 
 /* alpha expm1(x), flat below -40. Positive and NaN lanes compute nonsense, which is dropped.
  * Worst: 0.95 ULP at -0.39555. */
-FORWARD(elu) { return where(less(x, 0), scaled_expm1(x, p[0], false), x); }
+FORWARD(elu) { return where_sign(x, times(expm1_of_negative(x), p[0]), x); }
 BACKWARD(elu) { return elu_gradient(dy, x, p[0], 1); }
 FROM_OUTPUT(elu) { return elu_gradient_from_output(dy, y, p[0], 1); }
 
 /* elu with both pieces scaled. Worst: 1.87 ULP at -0.14734. */
 FORWARD(selu) {
     double alpha = p[0], scale = p[1];
-    return where(less(x, 0), scaled_expm1(x, alpha * scale, false), scaled(x, scale));
+    return where_sign(x, mul(expm1_of_negative(x), alpha * scale), scaled(x, scale));
 }
 BACKWARD(selu) { return elu_gradient(dy, x, p[0] * p[1], p[1]); }
 FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
@@ -42,12 +42,12 @@ FROM_OUTPUT(selu) { return elu_gradient_from_output(dy, y, p[0] * p[1], p[1]); }
  * Worst: 0.95 ULP at -0.39555. */
 FORWARD(celu) {
     vec t = divide(at_most(x, 0), p[0]);
-    vec left = RARELY(p[0] < 0) ? scaled_expm1(t, p[0], true) : scaled_expm1(t, p[0], false);
+    vec left = RARELY(p[0] < 0) ? scaled_expm1(t, p[0], true) : times(expm1_of_negative(t), p[0]);
     return where(less(magnitude(t), 0x1p-60), x, left);
 }
 BACKWARD(celu) { return exp_grad_formula(dy, divide(at_most(x, 0), p[0]), p); }
 
-/* n ln(2) + log1p(r), with a rational fit on [-0.29, 0.41]. Worst: 0.96 ULP at 0.62808. */
+/* n ln(2) + log1p(r), with r in [-0.29, 0.41]. Worst: 0.96 ULP at 0.62808. */
 FORWARD(log) { return natural_log(log_split(x)); }
 BACKWARD(log) { return divide(dy, x); }
 
@@ -58,7 +58,7 @@ BACKWARD(log1p) { return divide(dy, add(x, 1)); }
 /* n + log1p(r) / ln(2), with r as in log. Worst: 1.80 ULP at 1.3772. */
 FORWARD(log2) {
     log_parts parts = log_split(x);
-    return mul_add(log1p_near_zero(parts.r), LOG2_E, parts.n);
+    return mul_add(log1p_near_zero(parts.r), LOG2_E, log_exponent(parts));
 }
 BACKWARD(log2) { return mul(dy, divide(LOG2_E, x)); }
 
@@ -66,7 +66,9 @@ BACKWARD(log2) { return mul(dy, divide(LOG2_E, x)); }
  * Worst: 1.99 ULP at 0.75739. */
 FORWARD(log10) {
     log_parts parts = log_split(x);
-    vec low = mul(clamp(parts.n, -2000, 2000), LOG10_2_LOW); /* finite, whatever n is */
-    return mul_add(parts.n, LOG10_2, mul_add(log1p_near_zero(parts.r), LOG10_E, low));
+    vec finite = clamp(parts.shift, 2000 * LOG_UNIT, -2000 * LOG_UNIT);
+    vec low = mul(finite, LOG10_2_LOW / LOG_UNIT);
+    return mul_add(parts.shift, LOG10_2 / LOG_UNIT,
+                   mul_add(log1p_near_zero(parts.r), LOG10_E, low));
 }
 BACKWARD(log10) { return mul(dy, divide(LOG10_E, x)); }

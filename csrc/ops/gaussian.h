@@ -1,7 +1,6 @@
 /* gelu in both forms, erf and erfc. */
 #pragma once
 #include "../math/gaussian.h"
-#include "../math/saturating.h"
 #include "logistic.h"
 
 /* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi is
@@ -30,9 +29,10 @@ INLINE vec gelu_exact_slope(vec x, bool full_range) {
 INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     vec high = mul_add(x, x, GELU_SHIFT);
     vec low = add(mul_add(x, x, sub(GELU_SHIFT, high)), GELU_SHIFT_LOW);
-    pair cubic = exact_product(x, high);
-    cubic.low = mul_add(x, low, cubic.low);
-    return exp_split_pair(cubic, (exp_rate){-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW}, full_range);
+    exp_rate rate = {-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW};
+    exp_parts e = exp_split_product(x, high, rate, FINE, full_range);
+    e.r = mul_add(x, low, e.r);
+    return e;
 }
 
 /* x / (1 + e^-t). Worst: 3.44 ULP at -5.019. */
@@ -58,8 +58,14 @@ BACKWARD(gelu) {
                              : BY_RANGE(x, NORMAL_ORDINARY, gelu_exact_slope, x));
 }
 
-/* A saturating rational fit, up to |x| = 4.1 (float64: 6.1). Worst: 3.47 ULP at 0.055397. */
-FORWARD(erf) { return error_function(x); }
+/* T / (1 + T^2 / 4), with T a rational fit up to |x| = 4.1 (float64: 6.1). That map peaks at T = 2
+ * with a value of 1. So no result passes 1, and near there T hardly matters, which keeps its degree
+ * low. Worst: 3.47 ULP at 0.055397. */
+FORWARD(erf) {
+    x = clamp(x, -BY_PRECISION(4.1, 6.1), BY_PRECISION(4.1, 6.1));
+    vec t = mul_add(x, rational(mul(x, x), ERF), x);
+    return divide(mul(t, 4), mul_add(t, t, 4));
+}
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, full_range), 1, full_range);
     return mul(dy, uncap(mul(capped_exp(e), ERF_PEAK_SLOPE), e));

@@ -4,9 +4,11 @@
 #include "../math/log.h"
 #include "formula.h"
 
+INLINE vec one_plus_exp(exp_parts t) { return add_scaled(splat(1), exp_near_zero(t), t); }
+
 /* factor / (1 + e^t) */
 INLINE vec over_one_plus_exp(vec factor, exp_parts t) {
-    return uncap_quotient(divide(factor, add(brief_capped_exp(t), 1)), t);
+    return uncap_quotient(divide(factor, one_plus_exp(t)), t);
 }
 
 /* Keeps -inf from being divided by e^inf. */
@@ -50,17 +52,20 @@ BACKWARD_BY_RANGE(silu, EXP_ORDINARY) {
     return mul(dy, self_gated_slope(exp_split(magnitude(x), -1, full_range), x));
 }
 
+/* As silu, but with a small beta x can be of any size. */
 FORWARD_BY_RANGE(swish, EXP_ORDINARY / p[0]) {
     vec t = full_range ? scaled(x, p[0]) : times(x, p[0]);
     if (full_range) x = where(less(t, -EXP_LIMIT), sign_bit(x), x);
-    return over_one_plus_exp(x, exp_split(t, -1, full_range));
+    exp_parts e = exp_split(t, -1, full_range);
+    e.excess = negate(at_least(e.excess, 0));
+    return uncap(divide(x, one_plus_exp(e)), e);
 }
 BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 
 /* factor log(1 + e^-|t|): what softplus adds to a rectifier. */
 INLINE vec softplus_bump(vec t, double factor, bool full_range) {
     exp_parts e = exp_split(magnitude(t), -1, full_range);
-    return uncap(times(log1p_up_to_one(brief_capped_exp(e)), factor), e);
+    return uncap(times(log1p_up_to_one(capped_exp(e)), factor), e);
 }
 
 /* max(x, 0) + log1p(e^-|x|). Worst: 3.06 ULP at -0.53316. */
@@ -82,20 +87,20 @@ FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
 }
 BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, full_range)); }
 
-/* With e = e^-x and q = 1 / (2 e + 1), tanh(softplus x) = 1 / (e + (1 + q) / 2). In this form no
- * product of two rounded values carries the tail. Worst: 3.63 ULP at -5.9414. */
-INLINE vec mish_q(vec e) { return divide(0.5, add(e, 0.5)); }
+/* With h = e^-x + 1/2, tanh(softplus x) = 1 / (h + 1 / (4 h)). In this form no product of two
+ * rounded values carries the tail. Worst: 3.63 ULP at -5.9414. */
 FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
     exp_parts parts = exp_split(x, -1, full_range);
-    vec e = brief_capped_exp(parts), divisor = add(e, mul_add(mish_q(e), 0.5, 0.5));
+    vec h = add_scaled(splat(0.5), exp_near_zero(parts), parts), divisor = add(h, divide(0.25, h));
     return uncap_quotient(divide(finite_on_the_left(x, full_range), divisor), parts);
 }
-/* With d that denominator, the derivative is (1 + x w) / d, where w = e (1 - q^2) / d. On the
- * left w nears 1, and 1 + x is taken apart from the small 1 - w. */
+/* With d that denominator, e = e^-x and q = 1 / (2 h), the derivative is (1 + x w) / d, where
+ * w = e (1 - q^2) / d. On the left w nears 1, and 1 + x is taken apart from the small 1 - w. */
 BACKWARD_BY_RANGE(mish, EXP_ORDINARY) {
     if (full_range) x = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     exp_parts parts = exp_split(x, -1, full_range);
-    vec e = capped_exp(parts), q = mish_q(e), g = mul_add(q, 0.5, 0.5), d = add(e, g);
+    vec e = capped_exp(parts), q = divide(0.5, add(e, 0.5));
+    vec g = mul_add(q, 0.5, 0.5), d = add(e, g);
     vec e_q2 = mul(mul(e, q), q);
     mask left = less(x, 0);
     vec w = divide(where(left, negate(add(g, e_q2)), sub(e, e_q2)), d);

@@ -3,11 +3,11 @@
 #include "../math/trig.h"
 #include "formula.h"
 
-/* The polynomial for sin r or for cos r, on |r| <= pi/4. Worst: 2.03 ULP at 1.1872e+32. */
-FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, full_range); }
+/* A polynomial for sin r on |r| <= pi/2. Worst: 2.03 ULP at 1.1872e+32. */
+FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, 0, full_range); }
 
 /* sin, a quarter turn on. Worst: 2.03 ULP at 6.3455e+26. */
-FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return cosine(x, full_range); }
+FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return sine(magnitude(x), 1, full_range); }
 
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
@@ -19,11 +19,10 @@ BACKWARD(tan) {
     return mul(dy, mul_add(t, t, 1));
 }
 
-/* asin a for a <= 1/2. In the `steep` lanes above that, asin sqrt((1 - a) / 2), which is half
- * of acos a. */
-INLINE vec arcsine_core(vec a, mask steep) {
-    vec z = where(steep, neg_mul_add(a, 0.5, 0.5), mul(a, a));
-    vec r = where(steep, square_root(z), a);
+/* asin a for a <= 1/2. In the steep lanes above that, asin sqrt((1 - a) / 2), which is half
+ * of acos a. That root is the smaller of the two just there. */
+INLINE vec arcsine_core(vec a) {
+    vec r = at_most(square_root(neg_mul_add(a, 0.5, 0.5)), a), z = mul(r, r);
     return mul_add(polynomial(z, ASIN), mul(z, r), r);
 }
 
@@ -31,7 +30,7 @@ INLINE vec arcsine_core(vec a, mask steep) {
 FORWARD(asin) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);
-    vec core = arcsine_core(a, steep);
+    vec core = arcsine_core(a);
     return signed_like(x, where(steep, neg_mul_add(core, 2, HALF_PI), core));
 }
 BACKWARD(asin) { return divide(dy, square_root(neg_mul_add(x, x, 1))); }
@@ -40,7 +39,7 @@ BACKWARD(asin) { return divide(dy, square_root(neg_mul_add(x, x, 1))); }
 FORWARD(acos) {
     vec a = magnitude(x);
     mask steep = bits_greater(a, 0.5);
-    vec core = signed_like(x, arcsine_core(a, steep));
+    vec core = signed_like(x, arcsine_core(a));
     vec from_end = mul_add(core, 2, zero_where(greater(x, 0), 2 * HALF_PI));
     return where(steep, from_end, sub(HALF_PI, core));
 }
@@ -49,10 +48,9 @@ BACKWARD(acos) { return negate(asin_grad_formula(dy, x, p)); }
 /* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. Worst: 2.24 ULP at 1.001. */
 FORWARD(atan) {
     vec a = magnitude(x);
-    mask inverted = bits_greater(a, 1);
-    vec r = where(inverted, divide(1, a), a), z = mul(r, r);
+    vec r = at_most(divide(1, a), a), z = mul(r, r);
     vec core = mul_add(rational(z, ATAN), mul(z, r), r);
-    return signed_like(x, where(inverted, sub(HALF_PI, core), core));
+    return signed_like(x, where(bits_greater(a, 1), sub(HALF_PI, core), core));
 }
 /* 1 / (1 + x^2), scaled so that the square cannot overflow while the result is above zero. */
 BACKWARD(atan) {

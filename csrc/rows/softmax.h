@@ -11,8 +11,8 @@
 enum { MASK = 1, DY = 2 };      /* the inputs after x */
 enum { ROUNDING, FLOOR, PEAK }; /* the row values that weights need */
 
-/* The largest weight is about 2^64, or 2^128 in float64; this is its exponent field. */
-#define TOP_EXPONENT (EXPONENT_BIAS + BY_PRECISION(64, 128))
+/* The largest weight is about 2^64, or 2^128 in float64. */
+#define TOP_EXPONENT BY_PRECISION(64, 128)
 
 typedef struct {
     panel logits; /* its first input is x scale + mask - offset */
@@ -39,7 +39,7 @@ OUT_OF_LINE void begin_softmax(softmax_state *s, const panel *p) {
     vec peak = as_given ? row_max(p, element) : row_max(p, stored_logit), level = peak;
     s->logits = as_given ? *p : reading_work(*p);
     s->offset = splat(0);
-    mask large = beyond(peak, 4 * TOP_EXPONENT);
+    mask large = beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT));
     if (RARELY(any(large))) {
         /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
         s->offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
@@ -47,15 +47,15 @@ OUT_OF_LINE void begin_softmax(softmax_state *s, const panel *p) {
         s->logits = reading_work(*p);
         peak = sub(peak, s->offset), level = zero_where(large, level);
     }
-    vec rounder = neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT);
-    s->values[ROUNDING] = rounder, s->values[PEAK] = peak;
-    s->values[FLOOR] = mul(sub(ROUNDER, rounder), LN2);
+    vec exponent = sub(neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT), ROUNDER);
+    s->values[ROUNDING] = add(exponent, ROUNDER_FOR(FINE)), s->values[PEAK] = peak;
+    s->values[FLOOR] = mul(add(exponent, EXPONENT_BIAS), -LN2);
 }
 
 /* At the floor the exponent field is 0, so the weight is exactly 0. */
 INLINE vec weight_of(vec logit, const vec *values) {
-    exp_parts e = exp_reduce(at_least(logit, values[FLOOR]), NULL, RATE(1), values[ROUNDING]);
-    return mul(exp_near_zero(e), shift_left(e.tagged, FRACTION_BITS));
+    exp_parts e = exp_reduce(at_least(logit, values[FLOOR]), RATE(1), FINE, values[ROUNDING]);
+    return mul(exp_near_zero(e), power_from_bits(e));
 }
 
 INLINE vec stored_weight(const line *l, size_t i) {

@@ -30,6 +30,15 @@ INLINE reg reg_zero_where(reg_mask m, reg x) { return FLOATS(andnot)(m, x); }
 INLINE real reg_sum(reg x) { return sum_of_256_bits(x); }
 INLINE real reg_max(reg x) { return max_of_256_bits(x); }
 
+INLINE reg reg_from_integer(reg x) {
+#if FA_BITS == 32
+    return _mm256_cvtepi32_ps(to_ints(x));
+#else /* The top twelve bits, made unsigned, become the last digits of a float. */
+    const reg offset = reg_splat(0x1p104 + 0x1p63);
+    return reg_sub(reg_xor_bits(reg_shift_right(x, FRACTION_BITS), offset), offset);
+#endif
+}
+
 INLINE reg_mask reg_load_is_false(const uint8_t *from) {
     int64_t bytes = 0;
     memcpy(&bytes, from, sizeof(reg) / sizeof(real));
@@ -38,6 +47,10 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 }
 
 #if FA_BITS == 32
+INLINE reg reg_look_up(const real *table, reg index) {
+    return _mm256_permutevar8x32_ps(reg_load(table), to_ints(index));
+}
+
 INLINE reg reg_load_float16(const uint16_t *from) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 }

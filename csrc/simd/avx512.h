@@ -28,6 +28,18 @@ typedef __mmask8 reg_mask;
 #define HAS_SCALE_INSTRUCTION
 INLINE reg reg_scale(reg x, reg exponent) { return FLOATS(scalef)(x, exponent); }
 
+/* This leaves the multipliers alone. The larger size ignores a NaN, so that has its own test. */
+#define HAS_RANGE_INSTRUCTION
+INLINE bool regs_exceed(reg a, reg b, real limit) {
+    enum { LARGER_SIZE = 11 };
+    reg_mask large = reg_not_below(FLOATS(range)(a, b, LARGER_SIZE), reg_splat(limit));
+    return !BY_PRECISION(_kortestz_mask16_u8, _kortestz_mask8_u8)(large,
+                                                                  COMPARE(a, b, _CMP_UNORD_Q));
+}
+
+INLINE reg reg_from_integer(reg x) {
+    return BY_PRECISION(_mm512_cvtepi32_ps, _mm512_cvtepi64_pd)(to_ints(x));
+}
 INLINE reg_mask reg_bits_greater(reg a, reg b) {
     return BY_PRECISION(_mm512_cmpgt_epi32_mask, _mm512_cmpgt_epi64_mask)(to_ints(a), to_ints(b));
 }
@@ -53,6 +65,10 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 }
 
 #if FA_BITS == 32
+INLINE reg reg_look_up(const real *table, reg index) {
+    return _mm512_permutexvar_ps(to_ints(index), _mm512_broadcast_f32x8(_mm256_loadu_ps(table)));
+}
+
 INLINE reg reg_load_float16(const uint16_t *from) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
 }

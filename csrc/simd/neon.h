@@ -52,6 +52,9 @@ INLINE reg reg_or_bits(reg a, reg b) { return ON_BITS(vorrq, a, b); }
 INLINE reg reg_xor_bits(reg a, reg b) { return ON_BITS(veorq, a, b); }
 INLINE reg reg_add_bits(reg a, reg b) { return ON_BITS(vaddq, a, b); }
 INLINE reg reg_sub_bits(reg a, reg b) { return ON_BITS(vsubq, a, b); }
+INLINE reg reg_from_integer(reg x) {
+    return BY_PRECISION(vcvtq_f32_s32, vcvtq_f64_s64)(to_signed(x));
+}
 /* The operators, unlike the intrinsics, take a count that is constant only after inlining. */
 INLINE reg reg_shift_left(reg x, int by) { return from_ints(to_ints(x) << by); }
 INLINE reg reg_shift_right(reg x, int by) { return from_ints(to_ints(x) >> by); }
@@ -81,6 +84,18 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
     uint32_t bytes;
     memcpy(&bytes, from, sizeof bytes);
     return vceqzq_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+
+/* The table is regrouped, outside any loop, so that byte k of entry j stands at 8 k + j. */
+INLINE reg reg_look_up(const real *table, reg index) {
+    static const uint8_t lowest[16] = {0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12};
+    uint8x16_t first = vreinterpretq_u8_f32(reg_load(table));
+    uint8x16_t second = vreinterpretq_u8_f32(reg_load(table + 4));
+    uint8x16_t even = vuzp1q_u8(first, second), odd = vuzp2q_u8(first, second);
+    uint8x16x2_t planes = {{vuzp1q_u8(even, odd), vuzp2q_u8(even, odd)}};
+    uint8x16_t entries = vqtbl1q_u8(vreinterpretq_u8_f32(index), vld1q_u8(lowest));
+    uint8x16_t starts = vreinterpretq_u8_u32(vdupq_n_u32(0x18100800));
+    return vreinterpretq_f32_u8(vqtbl2q_u8(planes, vbslq_u8(vdupq_n_u8(7), entries, starts)));
 }
 
 INLINE reg reg_load_float16(const uint16_t *from) {

@@ -57,6 +57,7 @@ INLINE reg reg_add_bits(reg a, reg b) { return VALUE(BITS(a) + BITS(b)); }
 INLINE reg reg_sub_bits(reg a, reg b) { return VALUE(BITS(a) - BITS(b)); }
 INLINE reg reg_shift_left(reg x, int by) { return VALUE(BITS(x) << by); }
 INLINE reg reg_shift_right(reg x, int by) { return VALUE(BITS(x) >> by); }
+INLINE reg reg_from_integer(reg x) { return CONVERT((reg_view){x}.as_signed, reg); }
 
 INLINE reg_mask reg_less(reg a, reg b) { return MASK_IF(a < b); }
 INLINE reg_mask reg_less_equal(reg a, reg b) { return MASK_IF(a <= b); }
@@ -153,6 +154,10 @@ INLINE reg reg_round_down(reg x) {
 INLINE reg reg_round_up(reg x) { return -reg_round_down(-x); }
 
 #if FA_BITS == 32
+INLINE reg reg_look_up(const real *table, reg index) {
+    RETURN_LANES(k, table[(reg_view){index}.lane_bits[k] & 7]);
+}
+
 typedef ACROSS_LANES(uint16_t) reg_halves;
 
 INLINE reg_mask load_halves(const uint16_t *from) {

@@ -86,6 +86,8 @@ BINARY(vec, and_bits) BINARY(vec, or_bits) BINARY(vec, xor_bits)
 BINARY(vec, add_bits) BINARY(vec, sub_bits)
 INLINE vec shift_left(vec x, int by) RETURN_EACH(vec, reg_shift_left(x.regs[i], by))
 INLINE vec shift_right(vec x, int by) RETURN_EACH(vec, reg_shift_right(x.regs[i], by))
+/* The signed integer as a float. Its lowest FRACTION_BITS are 0. */
+UNARY(vec, from_integer)
 #define and_bits(a, b) vec_and_bits(VEC(a), VEC(b))
 #define or_bits(a, b) vec_or_bits(VEC(a), VEC(b))
 #define xor_bits(a, b) vec_xor_bits(VEC(a), VEC(b))
@@ -113,11 +115,21 @@ TERNARY(where_sign)
 #define where(m, a, b) vec_where(m, VEC(a), VEC(b))
 #define zero_where(m, x) vec_zero_where(m, VEC(x))
 
+/* To share work between two ways of getting the same bits. What is not used is not computed. */
+INLINE vec first_register_from(vec first, vec others)
+    RETURN_EACH(vec, (i ? others : first).regs[i])
+
 /* The sum adds the upper half of the lanes onto the lower, again and again. */
 INLINE real sum_of_lanes(vec x) { return reg_sum(FOLD_REGS(reg_add, x)); }
 INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 
-/* Optional: x 2^exponent, for a whole exponent. */
+#if FA_BITS == 32
+/* The entry that the lowest three bits of each lane choose. */
+INLINE vec look_up(const real table[8], vec index)
+    RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
+#endif
+
+/* Optional: x 2^floor(exponent). */
 #ifdef HAS_SCALE_INSTRUCTION
 BINARY(vec, scale)
 #endif
@@ -126,11 +138,15 @@ BINARY(vec, scale)
 /* True if any lane is NaN or larger in size than the limit, and sometimes if several are near
  * it. A sum of squares is the test with the fewest instructions. */
 INLINE bool may_exceed(vec x, double limit) {
+#ifdef HAS_RANGE_INSTRUCTION
+    return regs_exceed(x.regs[0], x.regs[1], (real)(limit < 0 ? -limit : limit));
+#else
     reg squares = reg_mul(x.regs[0], x.regs[0]);
     UNROLLED
     for (int i = 1; i < REGS; i++) squares = reg_loose_mul_add(x.regs[i], x.regs[i], squares);
     real most = (real)(limit * limit);
     return reg_any(reg_not_below(squares, reg_splat(most < SMALLEST_NORMAL ? 0 : most)));
+#endif
 }
 
 /* Asks for a vec's worth of cache lines. Any address is harmless. */
