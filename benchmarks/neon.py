@@ -6,47 +6,55 @@ For each op this follows the path that ordinary float32 values take through the 
 import os
 import re
 import subprocess
+from collections import deque
 from pathlib import Path
 
 from page import replace_section, table
 
-OPS = "relu6 exp log tanh sigmoid silu elu softplus mish erf erfc log1p sin tan asin atan sinh"
+OPS = (
+    "relu6 exp log tanh sigmoid silu gelu gelu_tanh elu softplus mish erf erfc log1p sin tan asin "
+    "atan sinh sqrt rsqrt"
+)
 CORES = ["neoverse-n1", "neoverse-v2"]
 LANES = 16
+JUMP = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$")
 Listing = dict[int, str]
 
 
-def disassemble(op: str) -> Listing:
-    (built,) = Path("build/aarch64/source/build").glob("temp*/neon_32/csrc/kernels.o")
-    command = ["aarch64-linux-gnu-objdump", f"--disassemble={op}_kernel", "--no-show-raw-insn"]
+def disassemble(built: Path, kernel: str) -> Listing:
+    command = ["aarch64-linux-gnu-objdump", f"--disassemble={kernel}_kernel", "--no-show-raw-insn"]
     text = subprocess.check_output([*command, built], text=True)
     lines = re.findall(r"(?m)^ +([0-9a-f]+):\t(.*)", text)
     return {int(address, 16): re.sub(r"\s*(<.*|//.*)", "", line) for address, line in lines}
 
 
-def loops(code: Listing, path: list[int]) -> list[list[int]]:
-    """The cycles that continue `path` and take one jump at most."""
-    found = []
-    while path[-1] in code and not code[path[-1]].startswith("ret"):
-        if jump := re.match(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$", code[path[-1]]):
-            if int(jump[2], 16) == path[0]:
-                found.append(path.copy())
-            if jump[1] == "b":
-                break
-        path = [*path, path[-1] + 4]
-    return found
+def successors(code: Listing, address: int) -> list[int]:
+    jump = JUMP.match(code[address])
+    onward = [] if code[address].startswith(("ret", "b\t")) else [address + 4]
+    return [to for to in onward + ([int(jump[2], 16)] if jump else []) if to in code]
 
 
-def hot_loop(code: Listing) -> list[str]:
-    """The compiler lays the likely path out straight, and ahead of the others."""
-    for start in code:
-        for cycle in loops(code, [start]):
-            body = [code[address] for address in cycle]
-            if any(line.startswith("f") for line in body) and any(
-                line.startswith("st") for line in body
-            ):
-                return body
-    raise ValueError("found no straight loop")
+def shortest_cycle(code: Listing, start: int) -> list[str]:
+    paths, queue = {}, deque([(start, [])])
+    while queue and start not in paths:
+        address, path = queue.popleft()
+        for to in successors(code, address):
+            if to not in paths:
+                paths[to] = [*path, code[address]]
+                queue.append((to, paths[to]))
+    return paths.get(start, [])
+
+
+def count(body: list[str], pattern: str) -> int:
+    return sum(bool(re.match(pattern, line)) for line in body)
+
+
+def hot_loop(built: Path, op: str) -> list[str]:
+    """Ordinary values take the shortest way round. A marker is an instruction on the wanted path."""
+    code = disassemble(built, op.removesuffix("_tanh"))
+    marker = {"relu6": "fmin", "gelu": "fmax", "gelu_tanh": "fdiv", "sqrt": "fmls"}.get(op, "fml")
+    cycles = [shortest_cycle(code, at) for at, line in code.items() if line.startswith(marker)]
+    return min(filter(None, cycles), key=len)
 
 
 def cycles_per_element(body: list[str], core: str) -> float:
@@ -58,19 +66,13 @@ def cycles_per_element(body: list[str], core: str) -> float:
     return int(report.partition("Total Cycles:")[2].split()[0]) / 200 / LANES
 
 
-def row(op: str) -> list[object]:
-    body = hot_loop(disassemble(op))
-    calls = sum(line.startswith(("bl\t", "blr\t")) for line in body)
-    spills = sum(line.startswith("st") and "[sp" in line for line in body)
-    return [
-        op,
-        len(body),
-        calls,
-        spills,
-        *(f"{cycles_per_element(body, core):.2f}" for core in CORES),
-    ]
+def row(built: Path, op: str) -> list[object]:
+    body = hot_loop(built, op)
+    estimates = (f"{cycles_per_element(body, core):.2f}" for core in CORES)
+    return [op, len(body), count(body, r"st.*\[sp"), *estimates]
 
 
 if __name__ == "__main__":
-    header = ["Op", "Instructions", "Calls", "Stores to the stack", *CORES]
-    replace_section("neon", table(header, [row(op) for op in OPS.split()]))
+    (built,) = Path("build/aarch64/source/build").glob("temp*/neon_32/csrc/kernels.o")
+    header = ["Op", "Instructions", "Stores to the stack", *CORES]
+    replace_section("neon", table(header, [row(built, op) for op in OPS.split()]))

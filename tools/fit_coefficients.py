@@ -5,7 +5,6 @@ coefficients are then rounded one at a time, and the rest refitted to absorb eac
 All arithmetic is mpmath's, so every machine prints the same file.
 """
 
-import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -249,12 +248,11 @@ def constants(precision: int) -> Iterator[str]:
 
 
 def eighth_powers() -> Iterator[str]:
-    powers = [float(rounded(mp.root(2**j, 8), 24)) for j in range(8)]
-    bits = [struct.unpack("I", struct.pack("f", p))[0] - (j << 20) for j, p in enumerate(powers)]
-    lessened = struct.unpack("8f", struct.pack("8I", *bits))
-    yield "\n/* 2^(j/8); and the same, with j 2^20 taken off its bits. */"
-    yield table("real", "EIGHTH_POWERS", [literal(p) for p in powers], 4)
-    yield table("real", "EIGHTH_POWERS_LESS_INDEX", [literal(p) for p in lessened], 4)
+    powers = [(126 << 23) + int(mp.nint(mp.root(2**j, 8) * 2**23)) for j in range(8)]
+    yield "\n/* The bits of 2^(j/8); and the same, less j 2^20. */"
+    for name, step in (("EIGHTH_POWERS", 0), ("EIGHTH_POWERS_LESS_INDEX", 1 << 20)):
+        entries = ", ".join(f"0x{bits - j * step:x}" for j, bits in enumerate(powers))
+        yield f"static const real_bits {name}[] = TABLE_OF(\n    {entries});"
 
 
 def section(precision: int) -> Iterator[str]:

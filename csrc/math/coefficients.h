@@ -27,15 +27,11 @@
 #define GELU_SHIFT (0x1.65d2p+4)
 #define GELU_SHIFT_LOW (0x1.7b767cp-14)
 
-/* 2^(j/8); and the same, with j 2^20 taken off its bits. */
-static const real EIGHTH_POWERS[] = {
-    0x1p+0, 0x1.172b84p+0, 0x1.306fep+0, 0x1.4bfdaep+0,
-    0x1.6a09e6p+0, 0x1.8ace54p+0, 0x1.ae89fap+0, 0x1.d5818ep+0,
-};
-static const real EIGHTH_POWERS_LESS_INDEX[] = {
-    0x1p+0, 0x1.f72b84p-1, 0x1.f06fep-1, 0x1.ebfdaep-1,
-    0x1.ea09e6p-1, 0x1.eace54p-1, 0x1.ee89fap-1, 0x1.f5818ep-1,
-};
+/* The bits of 2^(j/8); and the same, less j 2^20. */
+static const real_bits EIGHTH_POWERS[] = TABLE_OF(
+    0x3f800000, 0x3f8b95c2, 0x3f9837f0, 0x3fa5fed7, 0x3fb504f3, 0x3fc5672a, 0x3fd744fd, 0x3feac0c7);
+static const real_bits EIGHTH_POWERS_LESS_INDEX[] = TABLE_OF(
+    0x3f800000, 0x3f7b95c2, 0x3f7837f0, 0x3f75fed7, 0x3f7504f3, 0x3f75672a, 0x3f7744fd, 0x3f7ac0c7);
 
 /* (e^r - 1 - r) / r^2, on [-0.3467, 0.3467]: 0.23 u */
 static const real EXP_P[] = {

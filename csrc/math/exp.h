@@ -63,8 +63,8 @@ INLINE exp_parts exp_split_to(int digits, vec x, int sign, bool full_range) {
 INLINE exp_parts exp_split_product(vec x, vec y, exp_rate k, int digits, bool full_range) {
     const double rounder = ROUNDER_FOR(digits);
     vec tagged = mul_add(mul(x, y), k.rate * LOG2_E, rounder);
-    vec steps = mul_sub(tagged, k.step, rounder * k.step);
-    vec r = neg_mul_add(steps, k.step_low / k.step, mul_sub(x, y, steps));
+    vec back = mul_add(tagged, -k.step, rounder * k.step); /* n steps */
+    vec r = mul_add(back, k.step_low / k.step, mul_add(x, y, back));
     exp_parts e = {r, sub(tagged, rounder), tagged, splat(0), k.rate, digits, false};
     return full_range ? exp_cap(e, EXP_CAP) : e;
 }

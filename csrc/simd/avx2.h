@@ -47,8 +47,8 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 }
 
 #if FA_BITS == 32
-INLINE reg reg_look_up(const real *table, reg index) {
-    return _mm256_permutevar8x32_ps(reg_load(table), to_ints(index));
+INLINE reg reg_look_up(const real_bits *table, reg index) {
+    return _mm256_permutevar8x32_ps(reg_load((const real *)table), to_ints(index));
 }
 
 INLINE reg reg_load_float16(const uint16_t *from) {

@@ -65,8 +65,9 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 }
 
 #if FA_BITS == 32
-INLINE reg reg_look_up(const real *table, reg index) {
-    return _mm512_permutexvar_ps(to_ints(index), _mm512_broadcast_f32x8(_mm256_loadu_ps(table)));
+INLINE reg reg_look_up(const real_bits *table, reg index) {
+    reg twice = _mm512_broadcast_f32x8(_mm256_loadu_ps((const real *)table));
+    return _mm512_permutexvar_ps(to_ints(index), twice);
 }
 
 INLINE reg reg_load_float16(const uint16_t *from) {

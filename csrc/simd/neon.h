@@ -86,16 +86,20 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
     return vceqzq_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
 }
 
-/* The table is regrouped, outside any loop, so that byte k of entry j stands at 8 k + j. */
-INLINE reg reg_look_up(const real *table, reg index) {
+/* Byte k of entry j stands at 8 k + j, so that the index needs no multiplication. */
+#define BYTE_AT(k, entry, place) (((entry) >> 8 * k & 0xffu) << 8 * place)
+#define BYTES_AT(k, a, b, c, d)                                                                    \
+    (BYTE_AT(k, a, 0) | BYTE_AT(k, b, 1) | BYTE_AT(k, c, 2) | BYTE_AT(k, d, 3))
+#define PLANE(k, a, b, c, d, e, f, g, h) BYTES_AT(k, a, b, c, d), BYTES_AT(k, e, f, g, h)
+#define TABLE_OF(...)                                                                              \
+    {PLANE(0, __VA_ARGS__), PLANE(1, __VA_ARGS__), PLANE(2, __VA_ARGS__), PLANE(3, __VA_ARGS__)}
+
+INLINE reg reg_look_up(const real_bits *table, reg index) {
     static const uint8_t lowest[16] = {0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12};
-    uint8x16_t first = vreinterpretq_u8_f32(reg_load(table));
-    uint8x16_t second = vreinterpretq_u8_f32(reg_load(table + 4));
-    uint8x16_t even = vuzp1q_u8(first, second), odd = vuzp2q_u8(first, second);
-    uint8x16x2_t planes = {{vuzp1q_u8(even, odd), vuzp2q_u8(even, odd)}};
     uint8x16_t entries = vqtbl1q_u8(vreinterpretq_u8_f32(index), vld1q_u8(lowest));
     uint8x16_t starts = vreinterpretq_u8_u32(vdupq_n_u32(0x18100800));
-    return vreinterpretq_f32_u8(vqtbl2q_u8(planes, vbslq_u8(vdupq_n_u8(7), entries, starts)));
+    uint8x16_t bytes = vbslq_u8(vdupq_n_u8(7), entries, starts);
+    return vreinterpretq_f32_u8(vqtbl2q_u8(vld1q_u8_x2((const uint8_t *)table), bytes));
 }
 
 INLINE reg reg_load_float16(const uint16_t *from) {

@@ -154,8 +154,8 @@ INLINE reg reg_round_down(reg x) {
 INLINE reg reg_round_up(reg x) { return -reg_round_down(-x); }
 
 #if FA_BITS == 32
-INLINE reg reg_look_up(const real *table, reg index) {
-    RETURN_LANES(k, table[(reg_view){index}.lane_bits[k] & 7]);
+INLINE reg reg_look_up(const real_bits *table, reg index) {
+    RETURN_LANES(k, real_of(table[(reg_view){index}.lane_bits[k] & 7]));
 }
 
 typedef ACROSS_LANES(uint16_t) reg_halves;

@@ -124,8 +124,11 @@ INLINE real sum_of_lanes(vec x) { return reg_sum(FOLD_REGS(reg_add, x)); }
 INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 
 #if FA_BITS == 32
-/* The entry that the lowest three bits of each lane choose. */
-INLINE vec look_up(const real table[8], vec index)
+/* The entry that the lowest three bits of each lane choose. TABLE_OF arranges the entries' bits. */
+#ifndef TABLE_OF
+#define TABLE_OF(...) {__VA_ARGS__}
+#endif
+INLINE vec look_up(const real_bits table[8], vec index)
     RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
 #endif
 
