@@ -14,7 +14,6 @@
 #include "ops/trigonometric.h"
 #include "rows/norms.h"
 #include "rows/softmax.h"
-#include "rows/staging.h"
 
 _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
                "the runtime pads its buffers to these");

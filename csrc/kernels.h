@@ -67,27 +67,37 @@ typedef struct {
     fa_format format;
     bool direct;        /* if not, only the batch's `read` and `write` can make sense of it */
     const void *layout; /* for those two */
+    char *scratch;      /* where its panels are staged; null if passes use it as it lies */
 } fa_row_array;
 
-/* Rows that are not abreast go through the kernel as many at a time as fit in this. */
-enum { FA_PANEL_BYTES = 16384 };
-/* What a sum over rows abreast needs for its partial sums. */
-enum { FA_PARTIALS_BYTES = 3 * FA_MAX_LANES * FA_VEC_BYTES };
-/* Rows shorter than this must run abreast. */
-enum { FA_SHORT_ROW = 32 };
+/* Whether whole vectors can be moved in the direction that has this stride. */
+static inline bool fa_is_contiguous(const fa_row_array *array, ptrdiff_t stride) {
+    return array->direct && stride == (ptrdiff_t)fa_size_of(array->format);
+}
 
-/* Moves `rows` rows from row `first` on between an array and a buffer of the computing type. The
- * buffer holds the first element of each row, then the second of each, and so on. */
-typedef void fa_row_transfer(const fa_row_array *array, size_t first, size_t rows, size_t length,
-                             fa_format computing, void *buffer);
+enum { FA_ROW_OUTPUT = FA_MAX_ARITY, FA_ROW_ARRAYS };
+enum {
+    FA_SHORT_ROW = 32,     /* rows shorter than this must run abreast */
+    FA_PIECE_UNIT = 96,    /* pieces of a row begin at multiples of this */
+    FA_PANEL_WIDTH = 1024, /* in bytes: a panel has at most so many, of one value for each row */
+    FA_ROW_VALUES = 9,     /* how many such values a formula may have */
+    FA_PARTIALS_BYTES = 4 * FA_VEC_BYTES, /* for one row: two sums, each in two parts */
+};
 
+/* Moves `length` elements from `start` on, of `rows` rows from `first` on, between an array and a
+ * buffer of the computing type. The buffer holds one element of each row, then the next of each. */
+typedef void fa_row_transfer(const fa_row_array *array, size_t first, size_t rows, size_t start,
+                             size_t length, fa_format computing, void *buffer);
+
+/* Evenly spaced rows, and one thread's memory for them. rows.c decides all this. */
 typedef struct {
-    fa_row_array inputs[FA_MAX_ARITY], out;
-    size_t rows, length, out_length;
-    bool abreast; /* give each lane a row of its own; the results are the same */
+    fa_row_array arrays[FA_ROW_ARRAYS]; /* the inputs, then the output */
+    size_t rows, length;
     double parameter;
-    char *scratch[FA_MAX_ARITY + 1]; /* each has room for a panel: see rows.c */
-    char *partials;
+    bool abreast;             /* give each lane a row of its own; the results are the same */
+    size_t panel_rows, piece; /* how many rows are walked at once, and how much of each */
+    char *work, *values, *partials, *spare;
+    ptrdiff_t pitch, partials_pitch; /* from one line to the next, in scratch memory */
     fa_row_transfer *read, *write;
 } fa_row_batch;
 
@@ -100,7 +110,7 @@ typedef struct {
     /* On whole blocks. All sources are in the computing type. */
     void (*chain)(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
                   size_t count);
-    /* The two take buffers of the computing type, readable up to a whole vector. */
+    /* The two take buffers of the computing type, readable up to FA_VEC_BYTES. */
     double (*sum)(const void *terms, size_t count);
     void (*accumulate)(void *totals, void *errors, const void *terms, size_t count);
     /* Orders uncached stores before those that follow. */

@@ -6,142 +6,148 @@
 #pragma once
 #include "../math/exp.h"
 #include "../math/log.h"
-#include "reduce.h"
+#include "walk.h"
 
-enum { MASK = 1, DY = 2 };      /* the inputs after x */
-enum { ROUNDING, FLOOR, PEAK }; /* the row values that weights need */
+enum { MASK = 1, DY = 2 }; /* the inputs after x */
+
+/* The row values. The logits are x scale + mask - OFFSET, and PEAK is the largest. */
+enum { PEAK, OFFSET, ROUNDING, FLOOR, TOTAL, TIES, INVERSE, INVERSE_LOW, DY_SUM, SOFTMAX_VALUES };
+_Static_assert((int)SOFTMAX_VALUES <= FA_ROW_VALUES, "the runtime makes room for these");
 
 /* The largest weight is about 2^64, or 2^128 in float64. */
 #define TOP_EXPONENT BY_PRECISION(64, 128)
 
-typedef struct {
-    panel logits; /* its first input is x scale + mask - offset */
-    vec values[MAX_ROW_VALUES], offset;
-} softmax_state;
-#define WITH_ALL(s) WITH(&(s).values[ROUNDING], &(s).values[FLOOR], &(s).values[PEAK])
-
-INLINE vec stored_logit(const line *l, size_t i) {
-    vec x = element(l, i);
-    if (l->inputs[MASK]) {
-        vec bias = load(l->inputs[MASK] + i);
-        x = where(equal(bias, -INF), bias, mul_add(x, l->parameter, bias));
-    } else {
-        x = mul(x, l->parameter);
-    }
-    store(l->work + i, x);
-    return x;
+INLINE vec logit(const line *l, size_t i) {
+    if (!has(l, MASK)) return mul(element(l, i), l->parameter);
+    vec bias = input(l, MASK, i);
+    return where(equal(bias, -INF), bias, mul_add(element(l, i), l->parameter, bias));
 }
+INLINE vec less_offset(const line *l, size_t i) { return sub(element(l, i), row_value(l, OFFSET)); }
 
-INLINE vec minus_row_value(const line *l, size_t i) { return sub(element(l, i), l->values[0]); }
+MAXIMUM_PASS(find_peak, element, NOWHERE, PEAK)
+MAXIMUM_PASS(make_logits, logit, WORK, PEAK)
+WRITING_PASS(subtract_offset, less_offset, WORK)
 
-OUT_OF_LINE void begin_softmax(softmax_state *s, const panel *p) {
-    bool as_given = !p->inputs[MASK].start && p->parameter == 1;
-    vec peak = as_given ? row_max(p, element) : row_max(p, stored_logit), level = peak;
-    s->logits = as_given ? *p : reading_work(*p);
-    s->offset = splat(0);
-    mask large = beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT));
-    if (RARELY(any(large))) {
-        /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
-        s->offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
-        write_rows(&s->logits, p->work, minus_row_value, WITH(&s->offset));
-        s->logits = reading_work(*p);
-        peak = sub(peak, s->offset), level = zero_where(large, level);
+INLINE bool has_mask(const panel *p) { return p->batch->arrays[MASK].data; }
+
+/* A large maximum is subtracted after all: for every entry that counts, that is exact. */
+OUT_OF_LINE void begin_softmax(panel *p) {
+    run(p, has_mask(p) || p->batch->parameter != 1 ? &make_logits : &find_peak);
+    bool any_large = false;
+    EACH_ROW_VEC (p, row) {
+        vec peak = get(p, PEAK, row);
+        mask large = beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT));
+        any_large |= any(large);
+        vec offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
+        vec exponent = round_even(neg_mul_add(zero_where(large, peak), LOG2_E, TOP_EXPONENT));
+        set(p, OFFSET, row, offset);
+        set(p, PEAK, row, sub(peak, offset));
+        set(p, ROUNDING, row, add(exponent, ROUNDER_FOR(FINE)));
+        set(p, FLOOR, row, mul(add(exponent, EXPONENT_BIAS), -LN2));
     }
-    vec exponent = sub(neg_mul_add(level, LOG2_E, ROUNDER + TOP_EXPONENT), ROUNDER);
-    s->values[ROUNDING] = add(exponent, ROUNDER_FOR(FINE)), s->values[PEAK] = peak;
-    s->values[FLOOR] = mul(add(exponent, EXPONENT_BIAS), -LN2);
+    if (RARELY(any_large)) run(p, &subtract_offset);
 }
 
 /* At the floor the exponent field is 0, so the weight is exactly 0. */
-INLINE vec weight_of(vec logit, const vec *values) {
-    exp_parts e = exp_reduce(at_least(logit, values[FLOOR]), RATE(1), FINE, values[ROUNDING]);
+INLINE vec weight_of(vec logit, vec floor, vec rounding) {
+    exp_parts e = exp_reduce(at_least(logit, floor), RATE(1), FINE, rounding);
     return mul(exp_near_zero(e), power_from_bits(e));
 }
 
-INLINE vec stored_weight(const line *l, size_t i) {
-    prefetch_upcoming(l, i);
-    vec weight = weight_of(element(l, i), l->values);
-    store(l->out + i, weight);
-    return weight;
+INLINE vec weight(const line *l, size_t i) {
+    prefetch_upcoming(l, NEXT_X, i);
+    prefetch_upcoming(l, RESULTS, i);
+    return weight_of(element(l, i), row_value(l, FLOOR), row_value(l, ROUNDING));
 }
+
+INLINE vec probability(const line *l, size_t i) {
+    vec weight = element(l, i);
+    return mul_add(weight, row_value(l, INVERSE), mul(weight, row_value(l, INVERSE_LOW)));
+}
+
+SUMMING_PASS(make_weights, weight, WORK, POSITIVE_TERMS, TOTAL)
+WRITING_PASS(write_probabilities, probability, OUT)
+WRITING_PASS(make_probabilities, probability, WORK)
 
 /* Decides a row with nothing left. A NaN or +inf makes the row's sum NaN by itself. */
-INLINE vec for_empty_rows(const panel *p) {
-    return splat(p->inputs[MASK].start ? 0 : NOT_A_NUMBER);
-}
-
-INLINE vec times_row_pair(const line *l, size_t i) {
-    vec weight = load(l->out + i);
-    return mul_add(weight, l->values[0], mul(weight, l->values[1]));
-}
+INLINE vec for_empty_rows(const panel *p) { return splat(has_mask(p) ? 0 : NOT_A_NUMBER); }
 
 /* The reciprocal of the sum has two parts, so the product is as good as a division and a lone
  * entry comes out as exactly 1. */
-static void softmax_row(const panel *p) {
-    softmax_state s;
-    begin_softmax(&s, p);
-    vec total = row_sum(&s.logits, stored_weight, POSITIVE_TERMS, WITH_ALL(s));
-    vec high = where(equal(total, 0), for_empty_rows(p), divide(1, total));
-    vec low = mul(neg_mul_add(total, high, 1), high);
-    write_rows(p, p->out, times_row_pair, WITH(&high, &low));
+OUT_OF_LINE void weigh(panel *p) {
+    begin_softmax(p);
+    run(p, &make_weights);
+    EACH_ROW_VEC (p, row) {
+        vec total = get(p, TOTAL, row);
+        vec inverse = where(equal(total, 0), for_empty_rows(p), divide(1, total));
+        set(p, INVERSE, row, inverse);
+        set(p, INVERSE_LOW, row, mul(neg_mul_add(total, inverse, 1), inverse));
+    }
 }
 
+static void softmax_row(panel *p) {
+    weigh(p);
+    run(p, &write_probabilities);
+}
+
+INLINE mask at_peak(const line *l, size_t i) { return equal(element(l, i), row_value(l, PEAK)); }
 INLINE vec weight_below_peak(const line *l, size_t i) {
-    prefetch_upcoming(l, i);
-    vec logit = element(l, i);
-    return weight_of(where(equal(logit, l->values[PEAK]), l->values[FLOOR], logit), l->values);
+    return zero_where(at_peak(l, i), weight(l, i));
 }
-
-INLINE vec one_at_peak(const line *l, size_t i) {
-    return zero_where(less(element(l, i), l->values[PEAK]), 1);
-}
-
+INLINE vec one_at_peak(const line *l, size_t i) { return where(at_peak(l, i), 1, 0); }
 INLINE vec nan_or_zero(const line *l, size_t i) {
     return where(is_nan(element(l, i)), NOT_A_NUMBER, 0);
 }
 
-/* log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an entry is.
- * The peak's own 1 stays out of the sum, since it would swallow the small terms that are the
- * whole of log_softmax's top entry. */
-OUT_OF_LINE vec log_of_total(const softmax_state *s) {
-    const panel *p = &s->logits;
-    vec peak = s->values[PEAK];
-    vec ties = sub(row_sum(p, one_at_peak, WHOLE_TERMS, WITH_ALL(*s)), 1);
-    vec others = row_sum(p, weight_below_peak, POSITIVE_TERMS, WITH_ALL(*s));
-    vec rest = add(ties, divide(others, weight_of(peak, s->values)));
-    mask infinite = beyond(peak, LARGEST);
-    if (RARELY(any(infinite)))
-        rest = where(infinite, row_sum(p, nan_or_zero, WHOLE_TERMS, NO_VALUES), rest);
-    return log_one_plus(rest);
+TWO_SUMS_PASS(sum_below_peak, weight_below_peak, POSITIVE_TERMS, TOTAL, one_at_peak, WHOLE_TERMS,
+              TIES)
+SUMMING_PASS(find_nans, nan_or_zero, NOWHERE, WHOLE_TERMS, TIES)
+
+/* Leaves in TOTAL the log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an
+ * entry is. The peak's own 1 stays out of the sum, since it would swallow the small terms that are
+ * the whole of log_softmax's top entry. */
+OUT_OF_LINE void find_log_of_total(panel *p) {
+    begin_softmax(p);
+    run(p, &sum_below_peak);
+    bool any_infinite = false;
+    EACH_ROW_VEC (p, row) {
+        vec peak = get(p, PEAK, row);
+        vec top = weight_of(peak, get(p, FLOOR, row), get(p, ROUNDING, row));
+        vec rest = add(sub(get(p, TIES, row), 1), divide(get(p, TOTAL, row), top));
+        set(p, TOTAL, row, log_one_plus(rest));
+        any_infinite |= any(beyond(peak, LARGEST));
+    }
+    if (USUALLY(!any_infinite)) return;
+    run(p, &find_nans);
+    EACH_ROW_VEC (p, row) {
+        mask infinite = beyond(get(p, PEAK, row), LARGEST);
+        set(p, TOTAL, row, where(infinite, get(p, TIES, row), get(p, TOTAL, row)));
+    }
 }
 
-INLINE vec minus_both_values(const line *l, size_t i) {
-    return sub(minus_row_value(l, i), l->values[1]);
+INLINE vec log_probability(const line *l, size_t i) {
+    return sub(sub(element(l, i), row_value(l, PEAK)), row_value(l, TOTAL));
+}
+WRITING_PASS(write_log_probabilities, log_probability, OUT)
+
+static void log_softmax_row(panel *p) {
+    find_log_of_total(p);
+    EACH_ROW_VEC (p, row) {
+        vec peak = get(p, PEAK, row);
+        vec unbounded = where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER);
+        set(p, PEAK, row, where(beyond(peak, LARGEST), unbounded, peak));
+    }
+    run(p, &write_log_probabilities);
 }
 
-static void log_softmax_row(const panel *p) {
-    softmax_state s;
-    begin_softmax(&s, p);
-    vec peak = s.values[PEAK];
-    vec unbounded = where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER);
-    peak = where(beyond(peak, LARGEST), unbounded, peak);
-    vec log_total = log_of_total(&s);
-    write_rows(&s.logits, p->out, minus_both_values, WITH(&peak, &log_total));
+static void logsumexp_row(panel *p) {
+    find_log_of_total(p);
+    EACH_ROW_VEC (p, row)
+        set(p, TOTAL, row, add(add(get(p, PEAK, row), get(p, OFFSET, row)), get(p, TOTAL, row)));
+    write_per_row(p, TOTAL);
 }
 
-static void logsumexp_row(const panel *p) {
-    softmax_state s;
-    begin_softmax(&s, p);
-    write_per_row(p, add(add(s.values[PEAK], s.offset), log_of_total(&s)));
-}
-
-static void softmax_into_work(const panel *p) {
-    panel forward = *p;
-    forward.out = p->work;
-    softmax_row(&forward);
-}
-
-INLINE vec dy_at(const line *l, size_t i) { return load(l->inputs[DY] + i); }
+INLINE vec dy_at(const line *l, size_t i) { return input(l, DY, i); }
 
 /* An entry that is masked out counts for nothing, whatever dy holds there. */
 INLINE vec weighted_dy(const line *l, size_t i) {
@@ -149,46 +155,53 @@ INLINE vec weighted_dy(const line *l, size_t i) {
     return zero_where(equal(y, 0), mul(y, dy_at(l, i)));
 }
 
+/* scale y (dy - sum(y dy)) */
 INLINE vec softmax_dx(const line *l, size_t i) {
-    vec y = element(l, i), dx = mul(y, sub(dy_at(l, i), l->values[0]));
+    vec y = element(l, i), dx = mul(y, sub(dy_at(l, i), row_value(l, DY_SUM)));
     return zero_where(equal(y, 0), mul(dx, l->parameter));
 }
 
-/* scale y (dy - sum(y dy)) */
-static void softmax_from_output_row(const panel *p) {
-    vec mean = row_sum(p, weighted_dy, ANY_TERMS, NO_VALUES);
-    write_rows(p, p->out, softmax_dx, WITH(&mean));
+SUMMING_PASS(sum_weighted_dy, weighted_dy, NOWHERE, ANY_TERMS, DY_SUM)
+WRITING_PASS(write_softmax_dx, softmax_dx, OUT)
+
+static void softmax_from_output_row(panel *p) {
+    run(p, &sum_weighted_dy);
+    run(p, &write_softmax_dx);
 }
 
-static void softmax_grad_row(const panel *p) {
-    softmax_into_work(p);
-    panel backward = reading_work(*p);
-    softmax_from_output_row(&backward);
+static void softmax_grad_row(panel *p) {
+    weigh(p);
+    run(p, &make_probabilities);
+    softmax_from_output_row(p);
 }
 
 /* scale (dy - y sum(dy)), and 0 for an entry that is masked out. */
 INLINE vec log_softmax_dx(const line *l, size_t i, vec y) {
-    mask masked = equal(element(l, i), -INF);
-    if (l->inputs[MASK]) masked = either(masked, equal(load(l->inputs[MASK] + i), -INF));
-    return zero_where(masked, mul(neg_mul_add(y, l->values[0], dy_at(l, i)), l->parameter));
+    mask masked = equal(input(l, X, i), -INF);
+    if (has(l, MASK)) masked = either(masked, equal(input(l, MASK, i), -INF));
+    return zero_where(masked, mul(neg_mul_add(y, row_value(l, DY_SUM), dy_at(l, i)), l->parameter));
 }
 
-INLINE vec dx_from_work(const line *l, size_t i) { return log_softmax_dx(l, i, load(l->work + i)); }
+INLINE vec dx_from_weight(const line *l, size_t i) {
+    return log_softmax_dx(l, i, probability(l, i));
+}
 
 INLINE vec dx_from_log(const line *l, size_t i) {
     vec log_y = element(l, i);
     return log_softmax_dx(l, i, BY_RANGE(log_y, EXP_ORDINARY, exponential, log_y));
 }
 
-OUT_OF_LINE vec total_dy(const panel *p) { return row_sum(p, dy_at, ANY_TERMS, NO_VALUES); }
+SUMMING_PASS(sum_dy, dy_at, NOWHERE, ANY_TERMS, DY_SUM)
+WRITING_PASS(write_dx_from_weights, dx_from_weight, OUT)
+WRITING_PASS(write_dx_from_logs, dx_from_log, OUT)
 
-static void log_softmax_grad_row(const panel *p) {
-    softmax_into_work(p);
-    vec total = total_dy(p);
-    write_rows(p, p->out, dx_from_work, WITH(&total));
+static void log_softmax_grad_row(panel *p) {
+    run(p, &sum_dy);
+    weigh(p);
+    run(p, &write_dx_from_weights);
 }
 
-static void log_softmax_from_output_row(const panel *p) {
-    vec total = total_dy(p);
-    write_rows(p, p->out, dx_from_log, WITH(&total));
+static void log_softmax_from_output_row(panel *p) {
+    run(p, &sum_dy);
+    run(p, &write_dx_from_logs);
 }

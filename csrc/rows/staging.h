@@ -1,35 +1,9 @@
-/* Cuts a batch of rows into panels. What is not already whole vecs of the computing type goes
- * through scratch memory. */
+/* Moves a piece of a panel between an array and scratch memory, in the order of the array. */
 #pragma once
 #include "panel.h"
 
-/* Where one line lies in an array: as `runs` runs of `length` values. A row is a single run, and
- * rows abreast have a run for each vec. */
-typedef struct {
-    const fa_row_array *array;
-    size_t first_row, rows;
-    char *data;
-    ptrdiff_t stride, run_stride;
-    size_t length, runs;
-} footprint;
-
-INLINE footprint footprint_of(const fa_row_array *array, size_t row, size_t rows, size_t length,
-                              bool abreast) {
-    char *data = array->data + (ptrdiff_t)row * array->across;
-    if (abreast)
-        return (footprint){array, row, rows, data, array->across, array->along, rows, length};
-    return (footprint){array, row, 1, data, array->along, 0, length, 1};
-}
-
-/* Whether each run can be moved with whole vecs. */
-INLINE bool is_contiguous(footprint f) {
-    return f.array->direct && f.stride == (ptrdiff_t)fa_size_of(f.array->format) &&
-           f.length >= LANES;
-}
-
-INLINE bool is_ready_made(footprint f) {
-    return f.array->format == REAL_FORMAT && is_contiguous(f) && f.length % LANES == 0 &&
-           (f.runs == 1 || f.run_stride == sizeof(vec));
+INLINE char *corner_of(const fa_row_array *array, size_t row, size_t element) {
+    return array->data + (ptrdiff_t)row * array->across + (ptrdiff_t)element * array->along;
 }
 
 /* A boolean mask becomes an additive one. */
@@ -37,104 +11,98 @@ INLINE vec load_staged(fa_format format, const void *from) {
     return format == FA_KEEP ? where(load_is_false(from), -INF, 0) : load_as(format, from);
 }
 
-/* Runs abreast are too many streams for the hardware to follow. */
-INLINE void prefetch_later_run(footprint f) {
-    if (f.runs > 1) prefetch((uintptr_t)f.data + 2 * LANES * (uintptr_t)f.stride);
+INLINE void move_vec(fa_format format, char *spread, real *staged, bool inward) {
+    if (inward)
+        store(staged, load_staged(format, spread));
+    else
+        store_as(format, spread, load(staged));
 }
 
-/* Moves packed runs apart, to whole vecs. Spare lanes repeat a value of the same run, so they take
+/* Some rows of an array, and the lines that stand for a piece of them. */
+typedef struct {
+    const fa_row_batch *batch;
+    const fa_row_array *array;
+    size_t first_row, rows, start, length;
+    buffer lines;
+} transfer;
+
+INLINE void move_any_layout(transfer t, size_t row, size_t rows, real *staged, bool inward) {
+    (inward ? t.batch->read : t.batch->write)(t.array, t.first_row + row, rows, t.start, t.length,
+                                              REAL_FORMAT, staged);
+}
+
+INLINE void move_own_lines(transfer t, bool inward) {
+    const fa_format format = t.array->format;
+    const size_t size = fa_size_of(format), last = t.length - LANES;
+    for (size_t row = 0; row < t.rows; row++) {
+        real *staged = line_start(t.lines, row);
+        if (!fa_is_contiguous(t.array, t.array->along)) {
+            move_any_layout(t, row, 1, staged, inward);
+            continue;
+        }
+        char *spread = corner_of(t.array, t.first_row + row, t.start);
+        for (size_t i = 0; i < last; i += LANES)
+            move_vec(format, spread + i * size, staged + i, inward);
+        move_vec(format, spread + last * size, staged + last, inward);
+    }
+}
+
+/* Neighbouring rows that fill whole lines: each element of theirs is one run of memory. Runs are
+ * too many streams for the hardware to follow, so a later one is asked for. */
+INLINE void move_runs(transfer t, size_t lines, bool inward) {
+    enum { RUNS_AHEAD = 4 };
+    const fa_format format = t.array->format;
+    const ptrdiff_t along = t.array->along;
+    const size_t vec_bytes = LANES * fa_size_of(format);
+    char *run = corner_of(t.array, t.first_row, t.start);
+    for (size_t i = 0; i < t.length; i++) {
+        for (size_t k = 0; k < lines; k++) {
+            char *spread = run + (ptrdiff_t)i * along + k * vec_bytes;
+            prefetch((uintptr_t)spread + RUNS_AHEAD * (uintptr_t)along);
+            move_vec(format, spread, (real *)line_start(t.lines, k) + i * LANES, inward);
+        }
+    }
+}
+
+/* One line of rows abreast, a value at a time. Spare lanes repeat the first row, so that they take
  * no slow path. */
-INLINE void pad_runs(real *values, footprint f) {
-    size_t whole = f.length / LANES * LANES, rest = f.length - whole;
-    for (size_t run = f.runs; rest && run--;) {
-        real last[LANES], *from = values + run * f.length + whole;
-        store(last, splat(*from));
-        for (size_t lane = 1; lane < rest; lane++) last[lane] = from[lane];
-        store(values + run * LANES + whole, load(last));
-    }
-}
-
-/* The last vec of a contiguous run overlaps the one before it. */
-INLINE void gather_line(const fa_row_batch *batch, real *to, footprint f) {
-    if (!is_contiguous(f)) {
-        batch->read(f.array, f.first_row, f.rows, batch->length, REAL_FORMAT, to);
-        pad_runs(to, f);
-        return;
-    }
-    fa_format format = f.array->format;
-    size_t size = fa_size_of(format), last = f.length - LANES;
-    for (size_t run = 0; run < f.runs; run++, to += LANES, f.data += f.run_stride) {
-        size_t i = 0;
-        prefetch_later_run(f);
-        for (; i < last; i += LANES) store(to + i, load_staged(format, f.data + i * size));
-        vec end = load_staged(format, f.data + last * size);
-        store(to + i, end);
-        store(to + last, end);
-    }
-}
-
-INLINE void scatter_line(const fa_row_batch *batch, footprint f, real *from) {
-    if (!is_contiguous(f)) {
-        for (size_t run = 1; f.length < LANES && run < f.runs; run++)
-            for (size_t lane = 0; lane < f.length; lane++)
-                from[run * f.length + lane] = from[run * LANES + lane];
-        batch->write(f.array, f.first_row, f.rows, batch->out_length, REAL_FORMAT, from);
-        return;
-    }
-    fa_format format = f.array->format;
-    for (size_t run = 0; run < f.runs; run++, from += LANES, f.data += f.run_stride) {
-        prefetch_later_run(f);
-        for (size_t i = 0; i < f.length; i += LANES) {
-            size_t start = fa_smaller(i, f.length - LANES);
-            store_as(format, f.data + start * fa_size_of(format), load(from + start));
-        }
-    }
-}
-
-INLINE buffer in_place(footprint f) {
-    return (buffer){(real *)f.data, f.array->across / (ptrdiff_t)sizeof(real)};
-}
-
-OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(const panel *)) {
-    size_t length = batch->length;
-    bool abreast = batch->abreast;
-    size_t end = abreast ? length * LANES : (length + LANES - 1) / LANES * LANES;
-    panel p = {.length = length,
-               .end = end,
-               .filled = abreast ? end : length,
-               .abreast = abreast,
-               .parameter = batch->parameter,
-               .partials = (vec *)batch->partials,
-               .work = {(real *)batch->scratch[FA_MAX_ARITY], (ptrdiff_t)end}};
-    size_t fitting = FA_PANEL_BYTES / (end * sizeof(real));
-    size_t most_rows = abreast || fitting > LANES ? LANES : fitting ? fitting : 1;
-
-    for (size_t row = 0, rows; row < batch->rows; row += rows) {
-        rows = fa_smaller(most_rows, batch->rows - row);
-        p.count = abreast ? 1 : rows;
-        for (int k = 0; k < FA_MAX_ARITY; k++) {
-            const fa_row_array *input = &batch->inputs[k];
-            if (!input->data || (row && !input->across)) continue; /* absent, or staged already */
-            footprint f = footprint_of(input, row, rows, length, abreast);
-            if (is_ready_made(f)) {
-                p.inputs[k] = in_place(f);
-                continue;
+INLINE void move_lanes(transfer t, size_t row, real *staged, bool inward) {
+    const size_t rows = fa_smaller(LANES, t.rows - row);
+    if (t.array->direct && t.array->format == REAL_FORMAT) {
+        const ptrdiff_t across = t.array->across, along = t.array->along;
+        char *corner = corner_of(t.array, t.first_row + row, t.start);
+        for (size_t i = 0; i < t.length; i++, staged += LANES) {
+            char *spread = corner + (ptrdiff_t)i * along;
+            if (inward && rows < LANES) store(staged, splat(*(real *)spread));
+            UNROLLED
+            for (size_t lane = 0; lane < rows; lane++) {
+                real *own = (real *)(spread + (ptrdiff_t)lane * across);
+                *(inward ? staged + lane : own) = *(inward ? own : staged + lane);
             }
-            p.inputs[k] = (buffer){(real *)batch->scratch[k], input->across ? (ptrdiff_t)end : 0};
-            for (size_t index = 0; index < (input->across ? p.count : 1); index++)
-                gather_line(batch, line_start(p.inputs[k], index),
-                            footprint_of(input, row + index, rows, length, abreast));
         }
-        footprint f = footprint_of(&batch->out, row, rows, batch->out_length, abreast);
-        p.out = is_ready_made(f) ? in_place(f) : p.work;
-        p.upcoming[0] = batch->inputs[0], p.upcoming[1] = batch->out;
-        p.upcoming[0].data +=
-            (ptrdiff_t)fa_smaller(row + rows, batch->rows - 1) * batch->inputs[0].across;
-        p.upcoming[1].data = f.data;
-        formula(&p);
-        for (size_t index = 0; index < p.count && !is_ready_made(f); index++)
-            scatter_line(batch,
-                         footprint_of(&batch->out, row + index, rows, batch->out_length, abreast),
-                         line_start(p.work, index));
+        return;
+    }
+    for (size_t i = 1; !inward && rows < LANES && i < t.length; i++)
+        memmove(staged + i * rows, staged + i * LANES, rows * sizeof(real));
+    move_any_layout(t, row, rows, staged, inward);
+    for (size_t i = t.length; inward && rows < LANES && i--;) {
+        real lanes[LANES];
+        store(lanes, splat(staged[i * rows]));
+        memcpy(lanes, staged + i * rows, rows * sizeof(real));
+        store(staged + i * LANES, load(lanes));
     }
 }
+
+INLINE void move(transfer t, bool inward) {
+    if (!t.batch->abreast) {
+        move_own_lines(t, inward);
+        return;
+    }
+    size_t done = fa_is_contiguous(t.array, t.array->across) ? t.rows / LANES : 0;
+    if (done) move_runs(t, done, inward);
+    for (; done * LANES < t.rows; done++)
+        move_lanes(t, done * LANES, line_start(t.lines, done), inward);
+}
+
+OUT_OF_LINE void stage(const transfer *t) { move(*t, true); }
+OUT_OF_LINE void unstage(const transfer *t) { move(*t, false); }

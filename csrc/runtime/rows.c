@@ -1,29 +1,27 @@
-/* The entry for row ops: picks the panels' orientation, and shares the rows among threads. */
+/* The entry for row ops: picks the panels' orientation and size, and shares the rows among
+ * threads. */
 #include "cast.h"
 #include "dispatch.h"
 #include "pool.h"
 #include "scratch.h"
 #include <string.h>
 
-enum { OUT = FA_MAX_ARITY, ARRAYS };
-/* Abreast, a panel needs enough rows to fill its lanes, and must not outgrow the cache. */
-enum { FEWEST_ABREAST = 8, LONGEST_ABREAST = 1 << 16 };
+enum { OUT = FA_ROW_OUTPUT, ARRAYS = FA_ROW_ARRAYS };
+/* Abreast, a panel needs enough rows to fill its lanes. */
+enum { FEWEST_ABREAST = 12 };
+/* A panel's size where there is a choice: for the first-level cache, or for long runs of memory. */
+enum { SMALL_PANEL = 16 << 10, WIDE_PANEL = 64 << 10 };
+/* For all of a thread's buffers. With the partial sums that stays under 1 MB. */
+enum { MOST_BUFFER_BYTES = 640 << 10 };
 
 typedef struct {
     fa_row_kernel *kernel;
     fa_row_batch batch;
     layout starts[ARRAYS], rows[ARRAYS]; /* where an array's rows begin; one row from there */
-    char *buffers;
-    size_t buffer_bytes;
+    bool staged[ARRAYS];
+    char *scratch;
+    size_t buffer_bytes, partials_bytes, spare_bytes, thread_bytes;
 } row_job;
-
-static size_t bytes_per_thread(const row_job *job) {
-    return FA_PARTIALS_BYTES + ARRAYS * job->buffer_bytes;
-}
-
-static fa_row_array *array_of(fa_row_batch *batch, int k) {
-    return k == OUT ? &batch->out : &batch->inputs[k];
-}
 
 static layout rows_abreast(const fa_row_array *array, size_t first, size_t rows, span *spans) {
     layout l = *(const layout *)array->layout;
@@ -35,35 +33,18 @@ static layout rows_abreast(const fa_row_array *array, size_t first, size_t rows,
     return l;
 }
 
-static void read_rows(const fa_row_array *array, size_t first, size_t rows, size_t length,
-                      fa_format computing, void *buffer) {
+static void read_rows(const fa_row_array *array, size_t first, size_t rows, size_t start,
+                      size_t length, fa_format computing, void *buffer) {
     span spans[FA_MAX_DIMS + 1];
     layout l = rows_abreast(array, first, rows, spans);
-    fa_read(&l, 0, rows * length, computing, buffer);
+    fa_read(&l, rows * start, rows * length, computing, buffer);
 }
 
-static void write_rows(const fa_row_array *array, size_t first, size_t rows, size_t length,
-                       fa_format computing, void *buffer) {
+static void write_rows(const fa_row_array *array, size_t first, size_t rows, size_t start,
+                       size_t length, fa_format computing, void *buffer) {
     span spans[FA_MAX_DIMS + 1];
     layout l = rows_abreast(array, first, rows, spans);
-    fa_write(&l, 0, rows * length, computing, buffer, NULL);
-}
-
-static void run_rows(void *context, size_t row, size_t end, int thread) {
-    const row_job *job = context;
-    fa_row_batch batch = job->batch;
-    batch.partials = job->buffers + (size_t)thread * bytes_per_thread(job);
-    for (int k = 0; k < ARRAYS; k++)
-        batch.scratch[k] = batch.partials + FA_PARTIALS_BYTES + (size_t)k * job->buffer_bytes;
-    for (; row < end; row += batch.rows) {
-        batch.rows = end - row;
-        for (int k = 0; k < ARRAYS; k++) {
-            if (!job->starts[k].data) continue;
-            array_of(&batch, k)->data = address_of(&job->starts[k], row);
-            batch.rows = fa_smaller(batch.rows, run_from(&job->starts[k], row));
-        }
-        job->kernel(&batch);
-    }
+    fa_write(&l, rows * start, rows * length, computing, buffer, NULL);
 }
 
 /* Fills in array k, and returns how many of its rows are evenly spaced. */
@@ -78,9 +59,84 @@ static size_t describe(row_job *job, int k, const fa_call *call, const axis_orde
     fa_lay_out(row, array, call->shape, array->reduced ? &(axis_order){0} : along);
     bool direct = (array->format == FA_KEEP || needs_no_cast(array, call->computing)) &&
                   !array->swapped && !array->misaligned && row->ndim == 1;
-    *array_of(&job->batch, k) =
-        (fa_row_array){NULL, row->spans->stride, starts->spans->stride, array->format, direct, row};
+    job->batch.arrays[k] = (fa_row_array){.data = array->data,
+                                          .along = array->reduced ? 0 : row->spans->stride,
+                                          .across = starts->spans->stride,
+                                          .format = array->format,
+                                          .direct = direct,
+                                          .layout = row};
     return starts->spans->extent;
+}
+
+static size_t rounded_up(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
+static size_t within(size_t count, size_t low, size_t high) {
+    return fa_smaller(count < low ? low : count, high);
+}
+
+/* Returns how many buffers a thread needs. Passes read only the computing type, but can store any
+ * format that the kernels take. An output that is staged shares the work buffer. */
+static size_t choose_staging(row_job *job, fa_format computing) {
+    size_t buffers = 1;
+    for (int k = 0; k < ARRAYS; k++) {
+        const fa_row_array *array = &job->batch.arrays[k];
+        bool as_it_lies = !job->batch.abreast && fa_is_contiguous(array, array->along) &&
+                          (k == OUT || array->format == computing);
+        job->staged[k] = array->data && !as_it_lies;
+        buffers += job->staged[k] && k != OUT;
+    }
+    return buffers;
+}
+
+/* Whole rows if they fit. Columns that do not fit go in wide, short pieces, as they lie in memory.
+ */
+static void choose_panel(row_job *job, size_t neighbours, bool columns, size_t buffers, size_t size,
+                         size_t lanes) {
+    fa_row_batch *b = &job->batch;
+    size_t line_rows = b->abreast ? lanes : 1;
+    size_t widest = fa_smaller(FA_PANEL_WIDTH / size, rounded_up(neighbours, line_rows));
+    size_t fewest = b->abreast ? FA_VEC_BYTES / size : columns ? widest : 1;
+    size_t wanted = (columns ? WIDE_PANEL : SMALL_PANEL) / size;
+    if (b->length <= MOST_BUFFER_BYTES / (buffers * fewest * size)) {
+        b->piece = b->length;
+        b->panel_rows = within(wanted / b->length / fewest * fewest, fewest, widest);
+    } else {
+        b->panel_rows = columns ? widest : 1;
+        b->piece = within(wanted / b->panel_rows / FA_PIECE_UNIT, 1, SIZE_MAX) * FA_PIECE_UNIT;
+    }
+    /* The odd cache line keeps the lines from competing for the same places in the cache. */
+    size_t longest = fa_smaller(b->length, b->piece + FA_SHORT_ROW);
+    size_t lines = b->panel_rows / line_rows;
+    b->pitch = (ptrdiff_t)(whole_cache_lines(longest * line_rows * size) | FA_CACHE_LINE);
+    b->partials_pitch = (ptrdiff_t)(line_rows * FA_PARTIALS_BYTES);
+    job->buffer_bytes = lines * (size_t)b->pitch;
+    job->spare_bytes = (size_t)b->partials_pitch;
+    job->partials_bytes = (b->piece < b->length ? lines : 1) * (size_t)b->partials_pitch;
+    job->thread_bytes = FA_ROW_VALUES * FA_PANEL_WIDTH + job->spare_bytes + job->partials_bytes +
+                        buffers * job->buffer_bytes;
+}
+
+static char *carve(char **memory, size_t bytes) { return (*memory += bytes) - bytes; }
+
+static void run_rows(void *context, size_t row, size_t end, int thread) {
+    const row_job *job = context;
+    fa_row_batch batch = job->batch;
+    char *memory = job->scratch + (size_t)thread * job->thread_bytes;
+    batch.values = carve(&memory, FA_ROW_VALUES * FA_PANEL_WIDTH);
+    batch.spare = carve(&memory, job->spare_bytes);
+    batch.partials = carve(&memory, job->partials_bytes);
+    batch.work = carve(&memory, job->buffer_bytes);
+    for (int k = 0; k < ARRAYS; k++)
+        if (job->staged[k])
+            batch.arrays[k].scratch = k == OUT ? batch.work : carve(&memory, job->buffer_bytes);
+    for (; row < end; row += batch.rows) {
+        batch.rows = end - row;
+        for (int k = 0; k < ARRAYS; k++) {
+            if (!job->starts[k].data) continue;
+            batch.arrays[k].data = address_of(&job->starts[k], row);
+            batch.rows = fa_smaller(batch.rows, run_from(&job->starts[k], row));
+        }
+        job->kernel(&batch);
+    }
 }
 
 bool fa_run_rows(int kernel, const fa_call *call) {
@@ -90,31 +146,31 @@ bool fa_run_rows(int kernel, const fa_call *call) {
     fa_append_axes(&along, call, call->row_axes);
     fa_follow_memory(&across, &call->arrays[0]);
     size_t rows = element_count(call->shape, &across), length = element_count(call->shape, &along);
-    if (length > SIZE_MAX / (FA_MAX_THREADS * ARRAYS * 16)) return false;
 
     row_job job;
     job.kernel = kernels->rows[kernel];
-    job.batch = (fa_row_batch){.length = length,
-                               .out_length = call->arrays[OUT].reduced ? 1 : length,
-                               .parameter = call->parameters[0],
-                               .read = read_rows,
-                               .write = write_rows};
+    job.batch = (fa_row_batch){
+        .length = length, .parameter = call->parameters[0], .read = read_rows, .write = write_rows};
     span spans[ARRAYS][FA_MAX_DIMS + 2];
-    size_t neighbours = SIZE_MAX;
+    size_t neighbours = SIZE_MAX, size = fa_size_of(call->computing);
     for (int k = 0; k < ARRAYS; k++)
         neighbours = fa_smaller(neighbours, describe(&job, k, call, &across, &along, spans[k]));
-    const fa_row_array *x = &job.batch.inputs[0];
-    bool columns = distance(x->across) < distance(x->along) && length <= LONGEST_ABREAST;
+    const fa_row_array *x = &job.batch.arrays[0];
+    bool columns = neighbours > 1 && distance(x->across) < distance(x->along);
     job.batch.abreast = length < FA_SHORT_ROW || (columns && neighbours >= FEWEST_ABREAST);
+    choose_panel(&job, neighbours, columns, choose_staging(&job, call->computing), size,
+                 kernels->lanes);
 
-    size_t size = fa_size_of(call->computing);
-    int threads = fa_threads_for(rows * length, (size_t)fa_row_info[kernel].cost * size / 4);
-    threads = (int)fa_smaller((size_t)threads, rows);
-    size_t reals = job.batch.abreast ? length * kernels->lanes : length + FA_MAX_LANES;
-    job.buffer_bytes = whole_cache_lines(reals * size + FA_PANEL_BYTES) + FA_CACHE_LINE;
-    job.buffers = fa_take_scratch((size_t)threads * bytes_per_thread(&job));
-    if (!job.buffers) return false;
-    fa_parallel(run_rows, &job, rows, job.batch.abreast ? FA_MAX_LANES : 1, threads);
-    fa_return_scratch(job.buffers);
+    /* Threads that share columns each take wide strips, so that their reads stay long. */
+    size_t threads = (size_t)fa_threads_for(rows * length, fa_row_info[kernel].cost * size / 4);
+    size_t grain = 1;
+    if (job.batch.abreast)
+        grain =
+            fa_smaller(job.batch.panel_rows, rounded_up((rows - 1) / threads + 1, kernels->lanes));
+    threads = fa_smaller(threads, (rows - 1) / grain + 1);
+    job.scratch = fa_take_scratch(threads * job.thread_bytes);
+    if (!job.scratch) return false;
+    fa_parallel(run_rows, &job, rows, grain, (int)threads);
+    fa_return_scratch(job.scratch);
     return true;
 }

@@ -119,6 +119,12 @@ TERNARY(where_sign)
 INLINE vec first_register_from(vec first, vec others)
     RETURN_EACH(vec, (i ? others : first).regs[i])
 
+INLINE real first_lane(vec x) {
+    real lanes[REG_LANES];
+    reg_store(lanes, x.regs[0]);
+    return lanes[0];
+}
+
 /* The sum adds the upper half of the lanes onto the lower, again and again. */
 INLINE real sum_of_lanes(vec x) { return reg_sum(FOLD_REGS(reg_add, x)); }
 INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
