@@ -7,6 +7,10 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio >= 1 else f"**{ratio:.2f}x**"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

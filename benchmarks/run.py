@@ -12,17 +12,14 @@ import fused
 import layers
 import numpy as np
 import ops
+import rows
 import scaling
-from page import replace_section, table
+from page import replace_section, table, times
 from peers import PEERS, with_fastact
 
 import fastact
 
 Target = tuple[str, str, str, bool]  # the work, the target, the measurement, and whether it is met
-
-
-def times(ratio: float) -> str:
-    return f"{ratio:.2f}x" if ratio >= 1 else f"**{ratio:.2f}x**"
 
 
 def none_slower(ratios: dict[str, float]) -> tuple[str, bool]:
@@ -150,6 +147,7 @@ if __name__ == "__main__":
     charts.errors()
     memory()
     calls.record()
+    rows.record()
     fused.record()
     targets = [*op_by_op(), *whole_layers(), *unusual_values(), *sizes_and_threads()]
     rows = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]

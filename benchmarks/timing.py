@@ -4,6 +4,7 @@ Each keeps its best.
 
 import os
 import random
+import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -41,3 +42,9 @@ def race(contestants: Mapping[str, Callable[[], Any]], rounds: int = 25) -> dict
                 run()
             best[name] = min(best[name], (time.perf_counter() - start) / calls)
     return best
+
+
+def median_ratio(first: Callable[[], Any], second: Callable[[], Any], rounds: int = 25) -> float:
+    """The first's time over the second's, in the median of three races."""
+    races = (race({"first": first, "second": second}, rounds) for _ in range(3))
+    return statistics.median(seconds["first"] / seconds["second"] for seconds in races)

@@ -67,7 +67,7 @@ typedef struct {
     fa_format format;
     bool direct;        /* if not, only the batch's `read` and `write` can make sense of it */
     const void *layout; /* for those two */
-    char *scratch;      /* where its panels are staged; null if passes use it as it lies */
+    char *scratch;      /* where its panels are staged, if any may be */
 } fa_row_array;
 
 /* Whether whole vectors can be moved in the direction that has this stride. */
@@ -79,9 +79,9 @@ enum { FA_ROW_OUTPUT = FA_MAX_ARITY, FA_ROW_ARRAYS };
 enum {
     FA_SHORT_ROW = 32,     /* rows shorter than this must run abreast */
     FA_PIECE_UNIT = 96,    /* pieces of a row begin at multiples of this */
-    FA_PANEL_WIDTH = 1024, /* in bytes: a panel has at most so many, of one value for each row */
+    FA_PANEL_WIDTH = 2048, /* in bytes: a panel has at most so many, of one value for each row */
     FA_ROW_VALUES = 9,     /* how many such values a formula may have */
-    FA_PARTIALS_BYTES = 4 * FA_VEC_BYTES, /* for one row: two sums, each in two parts */
+    FA_PARTIALS_BYTES = 2 * FA_VEC_BYTES, /* for one sum of one row */
 };
 
 /* Moves `length` elements from `start` on, of `rows` rows from `first` on, between an array and a
@@ -96,10 +96,17 @@ typedef struct {
     double parameter;
     bool abreast;             /* give each lane a row of its own; the results are the same */
     size_t panel_rows, piece; /* how many rows are walked at once, and how much of each */
-    char *work, *values, *partials, *spare;
-    ptrdiff_t pitch, partials_pitch; /* from one line to the next, in scratch memory */
+    char *work, *values, *partials[2], *spare;
+    ptrdiff_t pitch; /* from one row to the next in scratch memory, unless abreast */
     fa_row_transfer *read, *write;
 } fa_row_batch;
+
+/* Passes read only the computing type, but can store any format that the kernels take. */
+static inline bool fa_needs_no_staging(const fa_row_batch *batch, int k, fa_format computing) {
+    const fa_row_array *array = &batch->arrays[k];
+    return fa_is_contiguous(array, batch->abreast ? array->across : array->along) &&
+           (k == FA_ROW_OUTPUT || array->format == computing);
+}
 
 typedef void fa_row_kernel(const fa_row_batch *batch);
 

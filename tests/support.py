@@ -109,6 +109,9 @@ LAYOUTS = {
 }
 
 
+sanitized = pytest.mark.skipif("SANITIZE" in os.environ, reason="the sanitizers need more room")
+
+
 def without_huge_pages():
     """Linux may hand them out at any time, which adds up to 2 MB to the resident size."""
     ctypes.CDLL(None).prctl(41, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # PR_SET_THP_DISABLE

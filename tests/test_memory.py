@@ -1,18 +1,16 @@
 """What a call needs beyond its results, and what it does when it cannot get that."""
 
 import mmap
-import os
 import sys
 
 import numpy as np
 import pytest
-from support import peak_memory, run_python
+from support import peak_memory, run_python, sanitized
 
 import fastact
 from fastact import grad
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-sanitized = pytest.mark.skipif("SANITIZE" in os.environ, reason="the sanitizers need more room")
 
 
 @on_linux
@@ -56,6 +54,43 @@ def test_no_hidden_copy(dtype, view):
     assert peak_memory(lambda: grad.add(x, x, row.astype(float), "relu")) < result + 1_000_000
 
 
+ROW_CALLS = {
+    "one row": ((1, 10**7), "fastact.logsumexp(x)"),
+    "one row in place": ((1, 10**7), "fastact.softmax(x, out=x)"),
+    "ten vocabularies": ((64, 502_570), "fastact.log_softmax(x, scale=2, mask=keep, out=x)"),
+    "a vocabulary": ((640, 50_257), "grad.softmax(x, x, mask=keep, out=x)"),
+    "a norm": ((64, 502_570), "fastact.layer_norm(x, keep, keep, out=x)"),
+    "tall columns": ((32_768, 1024), "fastact.softmax(x, 0, out=x)"),
+    "a gradient down columns": ((1024, 32_768), "grad.log_softmax(x, x, 0, mask=keep, out=x)"),
+    "narrow columns": ((4 * 10**6, 3), "fastact.softmax(x, 0, out=x)"),
+    "a mask over two axes": ((2, 32, 700, 700), "fastact.softmax(x, (2, 3), mask=keep, out=x)"),
+}
+
+
+@on_linux
+@sanitized
+@pytest.mark.parametrize("threads", [1, 64])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("name", ROW_CALLS)
+def test_a_row_op_needs_a_megabyte_for_each_thread(name, dtype, threads):
+    """By the address space, which counts memory that is reserved and never touched. The workers
+    are started first, on a call that needs next to nothing."""
+    shape, call = ROW_CALLS[name]
+    code = f"""
+        import resource, numpy as np, fastact
+        from fastact import grad
+        x = np.ones({shape}, "{dtype}")
+        keep = np.ones((len(x), 1, 1, x.shape[-1]) if x.ndim == 4 else x.shape[-1], bool)
+        fastact.set_num_threads({threads})
+        fastact.gelu(x, out=x)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + {threads} * 2**20, -1))
+        y = {call}
+        print(np.isfinite(y.flat[-1]))
+    """
+    assert run_python(code) == "True"
+
+
 @sanitized
 def test_every_kind_of_call_runs_on_a_small_stack(backend):
     code = """
@@ -71,6 +106,8 @@ def test_every_kind_of_call_runs_on_a_small_stack(backend):
                     fastact.logsumexp(v), fastact.power(v, v), grad.power(v, v, v)
                     fastact.fuse(lambda a: np.sin(a * 2 + 1) / a).grad(v, v * 1.0)
                     grad.softmax(v, v, mask=v > 0), grad.log_softmax(v, v, 0)
+            tall = np.ones((3000, 150), "f2")
+            grad.softmax(tall, tall, 0, mask=tall), fastact.layer_norm(tall.reshape(-1))
             fastact.gelu(np.ones(10**6, "f2")), fastact.neg(x.T, out=np.ones(x.T.shape))
             print("done")
         try:

@@ -240,6 +240,44 @@ def test_a_row_gives_the_same_bits_along_any_axis(backend, dtype):
             assert_same_bits(call(x[5]), call(x)[5], length)
 
 
+PIECEWISE_CALLS = {
+    **{op: lambda x, other, op=op: getattr(fastact, op)(x) for op in ROW_OPS},
+    "masked": lambda x, other: fastact.softmax(x, scale=0.5, mask=other > -3),
+    "one mask for all": lambda x, other: fastact.log_softmax(x, mask=other[0]),
+    "weighted": lambda x, other: fastact.layer_norm(x, other[0], other[:, :1]),
+    "in place": lambda x, other: fastact.softmax(same := x.copy("K"), mask=other, out=same),
+    "gradient": lambda x, other: fastact.grad.softmax(other, x, scale=2),
+    "log gradient": lambda x, other: fastact.grad.log_softmax(other, x, mask=other),
+}
+
+
+@every_dtype
+@pytest.mark.parametrize("name", PIECEWISE_CALLS)
+@pytest.mark.parametrize("shape", [(165, 2047), (70, 4129), (40, 9600), (5, 60_001)], ids=str)
+def test_columns_walked_in_pieces_give_the_bits_of_whole_rows(backend, dtype, name, shape):
+    """Among the rows are those that need passes of their own: huge, offset and special ones."""
+    x, other = uniform((2, *shape), dtype)
+    x[:4] = awkward_rows(shape[1], dtype)[[6, 7, 13, 20]]
+    x[-1, -2] = inf
+    call = PIECEWISE_CALLS[name]
+    assert_same_bits(call(np.asfortranarray(x), np.asfortranarray(other)), call(x, other))
+
+
+@pytest.mark.parametrize("name", PIECEWISE_CALLS)
+@pytest.mark.parametrize("layout", ["strided", "big-endian"])
+def test_a_row_too_long_to_stage(name, layout):
+    x, other = uniform((2, 2, 250_007), size=800)
+    call, arranged = PIECEWISE_CALLS[name], LAYOUTS[layout]
+    assert_same_bits(call(arranged(x), arranged(other)).astype(x.dtype), call(x, other))
+
+
+def test_the_gradient_of_a_row_too_long_to_keep(backend):
+    x, dy = uniform((2, 1, 250_007))
+    for op in SOFTMAXES:
+        exact, size = exact_rows(getattr(row_reference, f"{op}_gradient"), x, dy)
+        assert_within(8, ulp_errors(getattr(fastact.grad, op)(dy, x), exact, size), x)
+
+
 def test_out_may_be_any_other_input(backend):
     x, other = uniform((2, 20, 64))
     calls = [

@@ -73,10 +73,14 @@ def test_the_default_follows_affinity():
         ("0::/", {"cpu.max": "150000 100000\n"}, 1.5),
         ("0::/a/b", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "max 100000"}, 2),
         ("0::/", {"cpu.max": "max 100000"}, float("inf")),
-        (
-            "3:cpu,cpuacct:/docker/x",
-            {"cpu,cpuacct/cpu.cfs_quota_us": "300000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
-            3,
+        *(
+            (
+                f"3:{listed}:/docker/x",
+                {f"{mount}/cpu.cfs_quota_us": "300000", f"{mount}/cpu.cfs_period_us": "100000"},
+                3,
+            )
+            for listed in ("cpu,cpuacct", "cpuacct,cpu")
+            for mount in ("cpu,cpuacct", "cpuacct,cpu", "cpu")
         ),
         (
             "3:cpu:/",

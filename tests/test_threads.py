@@ -1,13 +1,12 @@
 """The pool gives the same bits, and is a good guest."""
 
 import os
-import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same_bits, effort, run_python, uniform
+from support import assert_same_bits, effort, run_python, sanitized, uniform
 
 import fastact
 
@@ -21,22 +20,37 @@ CALLS = {
     "trailing sum": lambda x: fastact.grad.add(x, x, x[:, :1, :1], "gelu")[1],
     "softmax": fastact.softmax,
     "columns": lambda x: fastact.log_softmax(x, 1),
+    "tall columns": lambda x: fastact.softmax(x.reshape(-1, 100), 0),
     "layer_norm": fastact.layer_norm,
     "logsumexp": fastact.logsumexp,
 }
 PRELUDE = """
         import os, sys, threading, time
+        from pathlib import Path
         import numpy as np
-        def threads(): return set(os.listdir("/proc/self/task"))
-        before = threads() if sys.platform == "linux" else None
         import fastact
         x = np.linspace(-4, 4, 1_000_000, dtype=np.float32)
         fastact.set_num_threads(1)
         expected = fastact.gelu(x)
         fastact.set_num_threads(3)
         def right(): return np.array_equal(fastact.gelu(x), expected)
+        def about(task, what): return Path(f"/proc/self/task/{task}/{what}").read_text()
+        def workers():
+            tasks = sorted(map(int, os.listdir("/proc/self/task")))
+            return [task for task in tasks if about(task, "comm") == "fastact\\n"]
+        def activity(tasks): return [about(task, "schedstat") for task in tasks]
+        def settled(tasks):
+            for _ in range(50):
+                then = activity(tasks)
+                time.sleep(0.2)
+                if activity(tasks) == then:
+                    return True
+        def address_space():
+            return int(about(os.getpid(), "statm").split()[0]) * os.sysconf("SC_PAGESIZE")
 """
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+on_linux = pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs /proc and two CPUs"
+)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
@@ -66,16 +80,8 @@ def test_many_callers_at_once():
 def test_workers_start_on_need_and_sleep_when_idle():
     code = """
         fastact.gelu(x[:1000])
-        print(len(threads() - before), right())
-        workers = threads() - before
-        def named_ours(task): return open(f"/proc/self/task/{task}/comm").read() == "fastact\\n"
-        workers = list(filter(named_ours, workers))
-        def activity(): return [open(f"/proc/self/task/{w}/schedstat").read() for w in workers]
-        def settled():
-            then = activity()
-            time.sleep(0.2)
-            return activity() == then
-        print(len(workers), any(settled() for _ in range(50)))
+        print(len(workers()), right())
+        print(len(workers()), settled(workers()))
     """
     assert run_python(PRELUDE + code) == "0 True\n2 True"
 
@@ -112,14 +118,57 @@ def test_the_interpreter_exits_in_the_middle_of_a_call():
     assert run_python(PRELUDE + code) == "True"
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs pthread_setattr_default_np")
+@on_linux
+@sanitized
 def test_it_runs_serially_if_no_thread_can_start():
     code = """
-        import ctypes
-        libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(256)
-        libc.pthread_attr_init(attributes)
-        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(1 << 60))
-        libc.pthread_setattr_default_np(attributes)
-        print(right(), right(), len(threads() - before))
+        import resource
+        out = np.empty_like(x)
+        resource.setrlimit(resource.RLIMIT_AS, (address_space() + 200_000, -1))
+        fastact.gelu(x, out=out)
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        print(np.array_equal(out, expected), len(workers()), right(), len(workers()))
     """
-    assert run_python(PRELUDE + code) == "True True 0"
+    assert run_python(PRELUDE + code) == "True 0 True 2"
+
+
+@on_linux
+def test_a_job_wakes_only_the_workers_that_it_can_use():
+    code = """
+        fastact.set_num_threads(12)
+        right()
+        first, *others = workers()
+        settled(workers())
+        then = activity(others)
+        fastact.set_num_threads(2)
+        print(len(others), all(right() for _ in range(20)), activity(others) == then)
+    """
+    assert run_python(PRELUDE + code) == "10 True True"
+
+
+@on_linux
+@sanitized
+def test_a_thousand_workers_fit_in_a_small_address_space():
+    code = """
+        many = np.broadcast_to(np.float32(1), (2, 10**7))
+        fastact.set_num_threads(1024)
+        used = address_space()
+        fastact.grad.power(many, many, many[:1, :1])
+        print(len(workers()), (address_space() - used) / 1024 < 1_000_000)
+    """
+    assert run_python(PRELUDE + code) == "1023 True"
+
+
+@on_linux
+def test_workers_stay_within_the_callers_cpus():
+    code = """
+        cpus = os.sched_getaffinity(0)
+        right()
+        print(all(os.sched_getaffinity(worker) < cpus for worker in workers()))
+        for cpu in sorted(cpus)[:2]:
+            os.sched_setaffinity(0, [cpu])
+            settled(workers())
+            then = activity(workers())
+            print(right(), activity(workers()) == then)
+    """
+    assert run_python(PRELUDE + code) == "True\nTrue True\nTrue True"

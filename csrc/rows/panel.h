@@ -7,32 +7,30 @@
  * row has one, such as its sum. Rows too long for the scratch memory are walked in pieces, which
  * the formula need not know either. */
 #pragma once
-#include "../kernels.h"
-#include "../math/basics.h"
 #include "../simd/formats.h"
+#include "sums.h"
 
 /* The buffers. The inputs come first; a pass writes to one of the last two, or to neither. */
 enum { X, OUT = FA_ROW_OUTPUT, WORK, BUFFERS, NOWHERE = -1 };
 
+/* The distances are in bytes. */
 typedef struct {
-    char *start;     /* null if absent */
-    ptrdiff_t pitch; /* in bytes, from one line to the next */
+    char *start;      /* null if absent */
+    ptrdiff_t pitch;  /* from one line to the next */
+    ptrdiff_t stride; /* from one element to the next */
 } buffer;
 
-/* Where an array holds what a later pass will want, by line and element. */
-typedef struct {
-    uintptr_t start, pitch, stride;
-} prospect;
+/* What is worth prefetching: the next piece of x, and the place for this one's results. */
+enum { NEXT_X, RESULTS };
 
-/* The part of a panel that is in the buffers. */
+/* The part of a panel that a pass is given. */
 typedef struct {
     size_t start, length; /* in elements of a row */
     buffer buffers[BUFFERS];
+    buffer current; /* X, until a pass has written to WORK */
     fa_format out_format;
-    int current;          /* X, until a pass has written to WORK */
-    bool first, last;     /* whether reductions begin here, and end here */
-    buffer partials;      /* what they have found so far */
-    prospect upcoming[2]; /* the next piece of x, and this one's results */
+    char *partials[2]; /* what a pass's reductions have found so far */
+    buffer upcoming[2];
 } piece;
 
 typedef struct panel panel;
@@ -41,6 +39,10 @@ typedef struct panel panel;
 typedef struct {
     void (*walk)(const panel *, const piece *);
     int target;
+    struct {
+        term_kind kind;
+        int result;
+    } reductions[2];
 } pass;
 
 enum { MOST_KEPT = 4 };
@@ -48,9 +50,10 @@ struct panel {
     const fa_row_batch *batch;
     size_t first_row, rows, lines;
     real *values;
-    piece whole;                 /* if the rows fit in one */
+    piece latest;
     const pass *kept[MOST_KEPT]; /* those that have written to WORK */
     int kept_count;
+    bool works_in_output;
 };
 
 /* The values of LANES rows at a time. Lanes beyond the panel's rows repeat one of those. */
@@ -64,53 +67,59 @@ INLINE void set(const panel *p, int name, size_t row, vec x) { store(place_of(p,
 
 /* One line of a piece. Being local, it shows the compiler that no store changes it. */
 typedef struct {
+    piece part;
     bool abreast;
-    real *buffers[BUFFERS];
-    const real *current, *lane_values;
+    size_t index;
+    const real *values;
     real own_values[FA_ROW_VALUES], parameter;
-    fa_format out_format;
-    prospect upcoming[2];
 } line;
 
-INLINE void *line_start(buffer all, size_t index) {
-    return all.start ? all.start + (ptrdiff_t)index * all.pitch : NULL;
+INLINE line lines_of(const panel *p, const piece *part, bool abreast) {
+    line l = {*part, abreast, 0, p->values, {0}, (real)p->batch->parameter};
+    return l;
 }
 
-INLINE line line_of(const panel *p, const piece *part, size_t index, bool abreast) {
-    line l = {.abreast = abreast,
-              .current = line_start(part->buffers[part->current], index),
-              .lane_values = place_of(p, 0, abreast ? index * LANES : index),
-              .parameter = (real)p->batch->parameter,
-              .out_format = part->out_format};
+INLINE void move_to_line(line *l, size_t index) {
+    l->index = index;
+    if (l->abreast) return;
     UNROLLED
-    for (int k = 0; k < BUFFERS; k++) l.buffers[k] = line_start(part->buffers[k], index);
-    UNROLLED
-    for (int k = 0; k < FA_ROW_VALUES; k++) l.own_values[k] = l.lane_values[k * PANEL_ROWS];
-    UNROLLED
-    for (int k = 0; k < 2; k++) {
-        l.upcoming[k] = part->upcoming[k];
-        l.upcoming[k].start += index * l.upcoming[k].pitch;
-    }
-    return l;
+    for (int k = 0; k < FA_ROW_VALUES; k++) l->own_values[k] = l->values[k * PANEL_ROWS + index];
+}
+
+INLINE char *address_in(buffer b, size_t index, size_t i) {
+    return b.start + (ptrdiff_t)index * b.pitch + (ptrdiff_t)i * b.stride;
+}
+
+INLINE void prefetch_in(buffer b, size_t index, size_t i) {
+    prefetch((uintptr_t)b.start + index * (uintptr_t)b.pitch + i * (uintptr_t)b.stride);
+}
+
+/* A strip of rows abreast lies in short runs, which the hardware does not follow by itself. */
+INLINE real *place_in(const line *l, buffer b, size_t i) {
+    enum { RUNS_AHEAD = 4 };
+    if (!l->abreast) return (real *)address_in(b, l->index, 0) + i;
+    prefetch_in(b, l->index, i + RUNS_AHEAD);
+    return (real *)address_in(b, l->index, i);
 }
 
 /* What a pass makes of the vec that begins at element i. It may be asked more than once. */
 typedef vec term_function(const line *l, size_t i);
 
 /* The rest is for terms. */
-INLINE size_t offset_of(const line *l, size_t i) { return l->abreast ? i * LANES : i; }
-INLINE bool has(const line *l, int k) { return l->buffers[k]; }
-INLINE vec input(const line *l, int k, size_t i) { return load(l->buffers[k] + offset_of(l, i)); }
+INLINE bool has(const line *l, int k) { return l->part.buffers[k].start; }
+INLINE vec input(const line *l, int k, size_t i) {
+    return load(place_in(l, l->part.buffers[k], i));
+}
 
 /* x, or what the last pass that wrote to WORK made of it. */
-INLINE vec element(const line *l, size_t i) { return load(l->current + offset_of(l, i)); }
+INLINE vec element(const line *l, size_t i) { return load(place_in(l, l->part.current, i)); }
 
 INLINE vec row_value(const line *l, int name) {
-    return l->abreast ? load(l->lane_values + name * PANEL_ROWS) : splat(l->own_values[name]);
+    if (!l->abreast) return splat(l->own_values[name]);
+    return load(l->values + name * PANEL_ROWS + l->index * LANES);
 }
 
 /* For a pass that keeps the vector units busy and memory idle. */
-enum { NEXT_X, RESULTS };
 INLINE void prefetch_upcoming(const line *l, int k, size_t i) {
-    prefetch(l->upcoming[k].start + i * l->upcoming[k].stride);
+    if (!l->abreast) prefetch_in(l->part.upcoming[k], l->index, i);
 }

@@ -56,7 +56,6 @@ INLINE vec weight_of(vec logit, vec floor, vec rounding) {
 
 INLINE vec weight(const line *l, size_t i) {
     prefetch_upcoming(l, NEXT_X, i);
-    prefetch_upcoming(l, RESULTS, i);
     return weight_of(element(l, i), row_value(l, FLOOR), row_value(l, ROUNDING));
 }
 
@@ -86,12 +85,14 @@ OUT_OF_LINE void weigh(panel *p) {
 }
 
 static void softmax_row(panel *p) {
+    work_in_output(p);
     weigh(p);
     run(p, &write_probabilities);
 }
 
 INLINE mask at_peak(const line *l, size_t i) { return equal(element(l, i), row_value(l, PEAK)); }
 INLINE vec weight_below_peak(const line *l, size_t i) {
+    prefetch_upcoming(l, RESULTS, i);
     return zero_where(at_peak(l, i), weight(l, i));
 }
 INLINE vec one_at_peak(const line *l, size_t i) { return where(at_peak(l, i), 1, 0); }

@@ -1,4 +1,4 @@
-/* Moves a piece of a panel between an array and scratch memory, in the order of the array. */
+/* Moves a piece of a panel between an array and scratch memory. */
 #pragma once
 #include "panel.h"
 
@@ -6,19 +6,7 @@ INLINE char *corner_of(const fa_row_array *array, size_t row, size_t element) {
     return array->data + (ptrdiff_t)row * array->across + (ptrdiff_t)element * array->along;
 }
 
-/* A boolean mask becomes an additive one. */
-INLINE vec load_staged(fa_format format, const void *from) {
-    return format == FA_KEEP ? where(load_is_false(from), -INF, 0) : load_as(format, from);
-}
-
-INLINE void move_vec(fa_format format, char *spread, real *staged, bool inward) {
-    if (inward)
-        store(staged, load_staged(format, spread));
-    else
-        store_as(format, spread, load(staged));
-}
-
-/* Some rows of an array, and the lines that stand for a piece of them. */
+/* Some rows of an array, and the buffer that stands for a piece of them. */
 typedef struct {
     const fa_row_batch *batch;
     const fa_row_array *array;
@@ -26,83 +14,84 @@ typedef struct {
     buffer lines;
 } transfer;
 
-INLINE void move_any_layout(transfer t, size_t row, size_t rows, real *staged, bool inward) {
+/* A boolean mask becomes an additive one. */
+INLINE void move_vec(fa_format format, char *spread, real *staged, bool inward) {
+    if (!inward)
+        store_as(format, spread, load(staged));
+    else if (format == FA_KEEP)
+        store(staged, where(load_is_false((uint8_t *)spread), -INF, 0));
+    else
+        store(staged, load_as(format, spread));
+}
+
+/* At least a vec of consecutive values. The last vec overlaps the one before. */
+INLINE void move_run(fa_format format, char *spread, real *staged, size_t count, bool inward) {
+    const size_t size = fa_size_of(format), last = count - LANES;
+    for (size_t i = 0; i < last; i += LANES)
+        move_vec(format, spread + i * size, staged + i, inward);
+    move_vec(format, spread + last * size, staged + last, inward);
+}
+
+INLINE void move_any_layout(transfer t, size_t row, size_t rows, char *staged, bool inward) {
     (inward ? t.batch->read : t.batch->write)(t.array, t.first_row + row, rows, t.start, t.length,
                                               REAL_FORMAT, staged);
 }
 
-INLINE void move_own_lines(transfer t, bool inward) {
-    const fa_format format = t.array->format;
-    const size_t size = fa_size_of(format), last = t.length - LANES;
+INLINE void move_each(transfer t, bool inward) {
     for (size_t row = 0; row < t.rows; row++) {
-        real *staged = line_start(t.lines, row);
-        if (!fa_is_contiguous(t.array, t.array->along)) {
+        char *staged = address_in(t.lines, row, 0);
+        if (fa_is_contiguous(t.array, t.array->along))
+            move_run(t.array->format, corner_of(t.array, t.first_row + row, t.start),
+                     (real *)staged, t.length, inward);
+        else
             move_any_layout(t, row, 1, staged, inward);
-            continue;
-        }
-        char *spread = corner_of(t.array, t.first_row + row, t.start);
-        for (size_t i = 0; i < last; i += LANES)
-            move_vec(format, spread + i * size, staged + i, inward);
-        move_vec(format, spread + last * size, staged + last, inward);
     }
 }
 
-/* Neighbouring rows that fill whole lines: each element of theirs is one run of memory. Runs are
- * too many streams for the hardware to follow, so a later one is asked for. */
-INLINE void move_runs(transfer t, size_t lines, bool inward) {
-    enum { RUNS_AHEAD = 4 };
-    const fa_format format = t.array->format;
-    const ptrdiff_t along = t.array->along;
-    const size_t vec_bytes = LANES * fa_size_of(format);
-    char *run = corner_of(t.array, t.first_row, t.start);
-    for (size_t i = 0; i < t.length; i++) {
-        for (size_t k = 0; k < lines; k++) {
-            char *spread = run + (ptrdiff_t)i * along + k * vec_bytes;
-            prefetch((uintptr_t)spread + RUNS_AHEAD * (uintptr_t)along);
-            move_vec(format, spread, (real *)line_start(t.lines, k) + i * LANES, inward);
-        }
-    }
+/* Spare lanes repeat the first row, so that they take no slow path. */
+INLINE void fill_spare_lanes(real *staged, size_t rows, real first) {
+    if (rows % LANES) store(staged + rows / LANES * LANES, splat(first));
 }
 
-/* One line of rows abreast, a value at a time. Spare lanes repeat the first row, so that they take
- * no slow path. */
-INLINE void move_lanes(transfer t, size_t row, real *staged, bool inward) {
-    const size_t rows = fa_smaller(LANES, t.rows - row);
-    if (t.array->direct && t.array->format == REAL_FORMAT) {
-        const ptrdiff_t across = t.array->across, along = t.array->along;
-        char *corner = corner_of(t.array, t.first_row + row, t.start);
-        for (size_t i = 0; i < t.length; i++, staged += LANES) {
-            char *spread = corner + (ptrdiff_t)i * along;
-            if (inward && rows < LANES) store(staged, splat(*(real *)spread));
+INLINE void move_abreast(transfer t, bool inward) {
+    const fa_row_array array = *t.array;
+    const size_t rows = t.rows, packed = rows * sizeof(real);
+    char *spread = corner_of(&array, t.first_row, t.start);
+    if (array.direct && array.format == REAL_FORMAT) {
+        for (size_t i = 0; i < t.length; i++, spread += i < t.length ? array.along : 0) {
+            real *staged = (real *)address_in(t.lines, 0, i);
+            if (inward) fill_spare_lanes(staged, rows, *(real *)spread);
+            if (array.across == sizeof(real)) {
+                memcpy(inward ? (char *)staged : spread, inward ? spread : (char *)staged, packed);
+                continue;
+            }
             UNROLLED
-            for (size_t lane = 0; lane < rows; lane++) {
-                real *own = (real *)(spread + (ptrdiff_t)lane * across);
-                *(inward ? staged + lane : own) = *(inward ? own : staged + lane);
+            for (size_t row = 0; row < rows; row++) {
+                real *own = (real *)(spread + (ptrdiff_t)row * array.across);
+                *(inward ? staged + row : own) = *(inward ? own : staged + row);
             }
         }
-        return;
-    }
-    for (size_t i = 1; !inward && rows < LANES && i < t.length; i++)
-        memmove(staged + i * rows, staged + i * LANES, rows * sizeof(real));
-    move_any_layout(t, row, rows, staged, inward);
-    for (size_t i = t.length; inward && rows < LANES && i--;) {
-        real lanes[LANES];
-        store(lanes, splat(staged[i * rows]));
-        memcpy(lanes, staged + i * rows, rows * sizeof(real));
-        store(staged + i * LANES, load(lanes));
+    } else if (fa_is_contiguous(&array, array.across) && rows >= LANES) {
+        for (size_t i = 0; i < t.length; i++) {
+            real *staged = (real *)address_in(t.lines, 0, i);
+            if (inward) fill_spare_lanes(staged, rows, 0);
+            move_run(array.format, spread + (ptrdiff_t)i * array.along, staged, rows, inward);
+        }
+    } else { /* The runtime packs the values, which then move apart to whole vecs. */
+        for (size_t i = 1; !inward && rows % LANES && i < t.length; i++)
+            memmove(t.lines.start + i * packed, address_in(t.lines, 0, i), packed);
+        move_any_layout(t, 0, rows, t.lines.start, inward);
+        for (size_t i = t.length; inward && rows % LANES && i--;) {
+            real *staged = memmove(address_in(t.lines, 0, i), t.lines.start + i * packed, packed);
+            for (size_t row = rows; row % LANES; row++) staged[row] = *staged;
+        }
     }
 }
 
-INLINE void move(transfer t, bool inward) {
-    if (!t.batch->abreast) {
-        move_own_lines(t, inward);
-        return;
-    }
-    size_t done = fa_is_contiguous(t.array, t.array->across) ? t.rows / LANES : 0;
-    if (done) move_runs(t, done, inward);
-    for (; done * LANES < t.rows; done++)
-        move_lanes(t, done * LANES, line_start(t.lines, done), inward);
+OUT_OF_LINE void stage(const transfer *t) {
+    t->batch->abreast ? move_abreast(*t, true) : move_each(*t, true);
 }
 
-OUT_OF_LINE void stage(const transfer *t) { move(*t, true); }
-OUT_OF_LINE void unstage(const transfer *t) { move(*t, false); }
+OUT_OF_LINE void unstage(const transfer *t) {
+    t->batch->abreast ? move_abreast(*t, false) : move_each(*t, false);
+}

@@ -16,6 +16,7 @@ _Static_assert(FA_PIECE_UNIT % (GROUP * PARTIALS) == 0, "a piece must not end wi
 
 typedef enum {
     NO_TERMS,
+    LARGEST_TERM,   /* no sum, but their maximum */
     FINITE_TERMS,   /* an infinite sum may come back as NaN */
     POSITIVE_TERMS, /* likewise; the fold is exact, which softmax and the norms need */
     ANY_TERMS,
@@ -28,6 +29,15 @@ INLINE pair compensated_add(pair sum, vec term, term_kind kind) {
     vec corrected = add(term, sum.low), high = add(sum.high, corrected);
     vec low = sub(corrected, sub(high, sum.high));
     return (pair){high, kind == ANY_TERMS ? zero_where(beyond(low, LARGEST), low) : low};
+}
+
+INLINE pair load_pair(const pair *from) {
+    return (pair){load((const real *)&from->high), load((const real *)&from->low)};
+}
+
+INLINE void store_pair(pair *to, pair sum) {
+    store((real *)&to->high, sum.high);
+    store((real *)&to->low, sum.low);
 }
 
 /* Adds the upper half of `count` vecs onto the lower, again and again. */
@@ -45,15 +55,16 @@ INLINE vec fold(vec *terms, size_t count, bool abreast) {
  * Any sum of the uppers is such a multiple too, and is below T, so it is a float: they add up with
  * no error. What remains of each is at most an ULP of T, so the errors in adding those up are some
  * 2^-20 of an ULP. Only the last addition rounds. */
-INLINE vec total_of(const pair *partials, size_t count, vec *spare, term_kind kind, bool abreast) {
-    for (size_t k = 0; k < count; k++) spare[k] = partials[k].high;
+INLINE vec total_of(const pair *partials, size_t count, size_t spacing, vec *spare, term_kind kind,
+                    bool abreast) {
+    for (size_t k = 0; k < count; k++) spare[k] = partials[k * spacing].high;
     vec total = fold(spare, count, abreast);
     if (kind != POSITIVE_TERMS || (abreast && count == 1)) return total;
     total = add(total, total);
     vec *upper = spare, *lower = spare + count;
     for (size_t k = 0; k < count; k++) {
-        upper[k] = sub(add(partials[k].high, total), total);
-        lower[k] = add(partials[k].low, sub(partials[k].high, upper[k]));
+        upper[k] = sub(add(partials[k * spacing].high, total), total);
+        lower[k] = add(partials[k * spacing].low, sub(partials[k * spacing].high, upper[k]));
     }
     return add(fold(upper, count, abreast), fold(lower, count, abreast));
 }
@@ -85,7 +96,7 @@ static double sum_buffer(const void *terms, size_t count) {
         partials[way] = sum;
     }
     vec spare[WAYS];
-    return first_lane(total_of(partials, WAYS, spare, ANY_TERMS, false));
+    return first_lane(total_of(partials, WAYS, 1, spare, ANY_TERMS, false));
 }
 
 static void accumulate_buffer(void *totals, void *errors, const void *terms, size_t count) {

@@ -7,6 +7,7 @@
 #include "threads.h"
 #include <fenv.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum { PICOSECONDS_PER_THREAD = 30000000, CHUNKS_PER_THREAD = 16, SPIN_MICROSECONDS = 50 };
 
@@ -25,10 +26,14 @@ static struct {
     atomic_bool busy; /* its holder owns the plain fields */
     _Atomic uint64_t offer;
     atomic_size_t unfinished;
-    monitor work_offered, work_finished;
+    monitor work_finished;
     bool ready, fork_handled;
-    int worker_count, avoided_cpu;
-    os_thread workers[FA_MAX_THREADS];
+    int worker_count, placed_count; /* how many have started, and how many keep to `cpus` */
+    cpu_list cpus;
+    struct {
+        os_thread handle;
+        monitor work_offered; /* its own, so that a job wakes only the workers that it can use */
+    } workers[FA_MAX_THREADS];
 
     fa_task *task;
     void *context;
@@ -82,34 +87,33 @@ static void work(int thread) {
 
 static void worker_main(int thread) {
     for (;;) {
-        await(&pool.work_offered, has_work, thread);
+        await(&pool.workers[thread - 1].work_offered, has_work, thread);
         work(thread);
     }
 }
 
 /* A forked child has none of the workers, and perhaps locks that they held. */
 static void forget_workers(void) {
-    pool.ready = false, pool.worker_count = 0;
+    pool.ready = false, pool.worker_count = pool.placed_count = 0;
     pool.offer = 0;
     pool.busy = false;
 }
 
-/* Starts what workers it can, up to `wanted`. */
-static void recruit(int wanted) {
+/* Readies what workers it can, up to `wanted`, and returns how many. */
+static int recruit(int wanted) {
+    cpu_list cpus;
     if (!pool.fork_handled) pool.fork_handled = call_in_forked_child(forget_workers);
-    if (!pool.fork_handled) return;
-    if (!pool.ready) {
-        monitor_init(&pool.work_offered);
-        monitor_init(&pool.work_finished);
-        pool.ready = true;
+    if (!pool.fork_handled || !find_spare_cpus(&cpus)) return 0;
+    if (!pool.ready) monitor_init(&pool.work_finished);
+    pool.ready = true;
+    for (; pool.worker_count < wanted; pool.worker_count++) {
+        monitor_init(&pool.workers[pool.worker_count].work_offered);
+        if (!start_worker(&pool.workers[pool.worker_count].handle, pool.worker_count + 1)) break;
     }
-    int before = pool.worker_count, cpu = current_cpu();
-    while (pool.worker_count < wanted &&
-           start_worker(&pool.workers[pool.worker_count], pool.worker_count + 1))
-        pool.worker_count++;
-    for (int k = cpu == pool.avoided_cpu ? before : 0; k < pool.worker_count; k++)
-        keep_off_cpu(pool.workers[k], cpu);
-    pool.avoided_cpu = cpu;
+    if (wanted > pool.worker_count) wanted = pool.worker_count;
+    if (memcmp(&cpus, &pool.cpus, sizeof cpus)) pool.cpus = cpus, pool.placed_count = 0;
+    while (pool.placed_count < wanted) confine(pool.workers[pool.placed_count++].handle, &cpus);
+    return wanted;
 }
 
 void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int threads) {
@@ -117,8 +121,8 @@ void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int t
         task(context, 0, count, 0);
         return;
     }
-    recruit(threads - 1);
-    if (pool.worker_count) {
+    threads = 1 + recruit(threads - 1);
+    if (threads > 1) {
         pool.task = task, pool.context = context, pool.count = count;
         pool.chunk = ((count - 1) / ((size_t)threads * CHUNKS_PER_THREAD * grain) + 1) * grain;
         fegetenv(&pool.environment);
@@ -126,7 +130,8 @@ void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int t
         all.end = (uint16_t)((count - 1) / pool.chunk + 1), all.threads = (uint16_t)threads;
         pool.unfinished = all.end;
         pool.offer = all.word;
-        announce(&pool.work_offered);
+        for (int k = 1; k < threads && has_work(k); k++)
+            announce(&pool.workers[k - 1].work_offered);
         work(0);
         await(&pool.work_finished, is_finished, 0);
     } else {

@@ -9,18 +9,23 @@
 enum { OUT = FA_ROW_OUTPUT, ARRAYS = FA_ROW_ARRAYS };
 /* Abreast, a panel needs enough rows to fill its lanes. */
 enum { FEWEST_ABREAST = 12 };
-/* A panel's size where there is a choice: for the first-level cache, or for long runs of memory. */
-enum { SMALL_PANEL = 16 << 10, WIDE_PANEL = 64 << 10 };
-/* For all of a thread's buffers. With the partial sums that stays under 1 MB. */
-enum { MOST_BUFFER_BYTES = 640 << 10 };
+/* Fewer than these make runs of memory too short to be worth keeping whole rows. */
+enum { FEWEST_COLUMNS = 128 };
+/* Otherwise each row's partial sums take room in the cache. */
+enum { MOST_OWN_LINES = 32 };
+/* A panel's size where there is a choice. Short rows are transposed, which wants the first-level
+ * cache. For others it counts more that each panel takes a while to set up. */
+enum { SMALL_PANEL = 16 << 10, USUAL_PANEL = 64 << 10 };
+/* For a thread's buffers and partial sums. */
+enum { MOST_BYTES = 896 << 10 };
 
 typedef struct {
     fa_row_kernel *kernel;
     fa_row_batch batch;
     layout starts[ARRAYS], rows[ARRAYS]; /* where an array's rows begin; one row from there */
-    bool staged[ARRAYS];
+    bool buffered[OUT];
     char *scratch;
-    size_t buffer_bytes, partials_bytes, spare_bytes, thread_bytes;
+    size_t buffer_bytes, partials_bytes, thread_bytes;
 } row_job;
 
 static layout rows_abreast(const fa_row_array *array, size_t first, size_t rows, span *spans) {
@@ -73,18 +78,10 @@ static size_t within(size_t count, size_t low, size_t high) {
     return fa_smaller(count < low ? low : count, high);
 }
 
-/* Returns how many buffers a thread needs. Passes read only the computing type, but can store any
- * format that the kernels take. An output that is staged shares the work buffer. */
-static size_t choose_staging(row_job *job, fa_format computing) {
-    size_t buffers = 1;
-    for (int k = 0; k < ARRAYS; k++) {
-        const fa_row_array *array = &job->batch.arrays[k];
-        bool as_it_lies = !job->batch.abreast && fa_is_contiguous(array, array->along) &&
-                          (k == OUT || array->format == computing);
-        job->staged[k] = array->data && !as_it_lies;
-        buffers += job->staged[k] && k != OUT;
-    }
-    return buffers;
+/* Rows abreast are staged too where they do not fill their lines. The output is staged in the work
+ * buffer. */
+static bool needs_buffer(const fa_row_batch *batch, int k, fa_format computing) {
+    return batch->arrays[k].data && (batch->abreast || !fa_needs_no_staging(batch, k, computing));
 }
 
 /* Whole rows if they fit. Columns that do not fit go in wide, short pieces, as they lie in memory.
@@ -92,27 +89,28 @@ static size_t choose_staging(row_job *job, fa_format computing) {
 static void choose_panel(row_job *job, size_t neighbours, bool columns, size_t buffers, size_t size,
                          size_t lanes) {
     fa_row_batch *b = &job->batch;
-    size_t line_rows = b->abreast ? lanes : 1;
-    size_t widest = fa_smaller(FA_PANEL_WIDTH / size, rounded_up(neighbours, line_rows));
-    size_t fewest = b->abreast ? FA_VEC_BYTES / size : columns ? widest : 1;
-    size_t wanted = (columns ? WIDE_PANEL : SMALL_PANEL) / size;
-    if (b->length <= MOST_BUFFER_BYTES / (buffers * fewest * size)) {
+    const size_t unit = b->abreast ? lanes : 1, partials = 3 * FA_PARTIALS_BYTES;
+    const size_t shortest = (FA_PIECE_UNIT + FA_SHORT_ROW) * size * buffers + partials;
+    size_t widest =
+        b->abreast ? fa_smaller(FA_PANEL_WIDTH / size, MOST_BYTES / shortest) : MOST_OWN_LINES;
+    widest = fa_smaller(widest / unit * unit, rounded_up(neighbours, unit));
+    size_t fewest = columns ? fa_smaller(widest, FEWEST_COLUMNS) : unit;
+    size_t wanted = (b->abreast && !columns ? SMALL_PANEL : USUAL_PANEL) / size;
+    if (b->length <= (MOST_BYTES / fewest - partials) / (buffers * size)) {
         b->piece = b->length;
-        b->panel_rows = within(wanted / b->length / fewest * fewest, fewest, widest);
+        b->panel_rows = within(wanted / b->length / unit * unit, fewest, widest);
     } else {
         b->panel_rows = columns ? widest : 1;
         b->piece = within(wanted / b->panel_rows / FA_PIECE_UNIT, 1, SIZE_MAX) * FA_PIECE_UNIT;
     }
-    /* The odd cache line keeps the lines from competing for the same places in the cache. */
-    size_t longest = fa_smaller(b->length, b->piece + FA_SHORT_ROW);
-    size_t lines = b->panel_rows / line_rows;
-    b->pitch = (ptrdiff_t)(whole_cache_lines(longest * line_rows * size) | FA_CACHE_LINE);
-    b->partials_pitch = (ptrdiff_t)(line_rows * FA_PARTIALS_BYTES);
-    job->buffer_bytes = lines * (size_t)b->pitch;
-    job->spare_bytes = (size_t)b->partials_pitch;
-    job->partials_bytes = (b->piece < b->length ? lines : 1) * (size_t)b->partials_pitch;
-    job->thread_bytes = FA_ROW_VALUES * FA_PANEL_WIDTH + job->spare_bytes + job->partials_bytes +
-                        buffers * job->buffer_bytes;
+    /* The odd cache line keeps the rows from competing for the same places in the cache. */
+    size_t longest = fa_smaller(b->length, b->piece + FA_SHORT_ROW) * size;
+    b->pitch = (ptrdiff_t)(b->abreast ? longest : whole_cache_lines(longest) | FA_CACHE_LINE);
+    job->buffer_bytes = whole_cache_lines(b->panel_rows * (size_t)b->pitch);
+    job->partials_bytes = b->panel_rows * (b->length < FA_SHORT_ROW ? 2 * size : FA_PARTIALS_BYTES);
+    job->partials_bytes = whole_cache_lines(job->partials_bytes);
+    job->thread_bytes =
+        FA_ROW_VALUES * FA_PANEL_WIDTH + 3 * job->partials_bytes + buffers * job->buffer_bytes;
 }
 
 static char *carve(char **memory, size_t bytes) { return (*memory += bytes) - bytes; }
@@ -122,12 +120,11 @@ static void run_rows(void *context, size_t row, size_t end, int thread) {
     fa_row_batch batch = job->batch;
     char *memory = job->scratch + (size_t)thread * job->thread_bytes;
     batch.values = carve(&memory, FA_ROW_VALUES * FA_PANEL_WIDTH);
-    batch.spare = carve(&memory, job->spare_bytes);
-    batch.partials = carve(&memory, job->partials_bytes);
+    batch.spare = carve(&memory, job->partials_bytes);
+    for (int k = 0; k < 2; k++) batch.partials[k] = carve(&memory, job->partials_bytes);
     batch.work = carve(&memory, job->buffer_bytes);
-    for (int k = 0; k < ARRAYS; k++)
-        if (job->staged[k])
-            batch.arrays[k].scratch = k == OUT ? batch.work : carve(&memory, job->buffer_bytes);
+    for (int k = 0; k < OUT; k++)
+        if (job->buffered[k]) batch.arrays[k].scratch = carve(&memory, job->buffer_bytes);
     for (; row < end; row += batch.rows) {
         batch.rows = end - row;
         for (int k = 0; k < ARRAYS; k++) {
@@ -158,8 +155,10 @@ bool fa_run_rows(int kernel, const fa_call *call) {
     const fa_row_array *x = &job.batch.arrays[0];
     bool columns = neighbours > 1 && distance(x->across) < distance(x->along);
     job.batch.abreast = length < FA_SHORT_ROW || (columns && neighbours >= FEWEST_ABREAST);
-    choose_panel(&job, neighbours, columns, choose_staging(&job, call->computing), size,
-                 kernels->lanes);
+    size_t buffers = 1;
+    for (int k = 0; k < OUT; k++)
+        buffers += job.buffered[k] = needs_buffer(&job.batch, k, call->computing);
+    choose_panel(&job, neighbours, columns, buffers, size, kernels->lanes);
 
     /* Threads that share columns each take wide strips, so that their reads stay long. */
     size_t threads = (size_t)fa_threads_for(rows * length, fa_row_info[kernel].cost * size / 4);

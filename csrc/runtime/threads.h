@@ -5,6 +5,9 @@
 
 static void worker_main(int thread);
 
+/* A call needs 32 KB. The usual 8 MB would let many workers use up the address space. */
+enum { WORKER_STACK_BYTES = 256 << 10 };
+
 #ifdef _WIN32
 #include <windows.h>
 
@@ -31,7 +34,8 @@ static DWORD WINAPI thread_entry(void *thread) {
 }
 
 static bool start_worker(os_thread *handle, int thread) {
-    *handle = CreateThread(NULL, 0, thread_entry, (void *)(intptr_t)thread, 0, NULL);
+    *handle = CreateThread(NULL, WORKER_STACK_BYTES, thread_entry, (void *)(intptr_t)thread,
+                           STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     return *handle != NULL;
 }
 
@@ -70,11 +74,15 @@ static void *thread_entry(void *thread) {
 
 /* A worker inherits a full signal mask, so the host's signals go to the host's threads. */
 static bool start_worker(os_thread *handle, int thread) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes)) return false;
+    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(handle, NULL, thread_entry, (void *)(intptr_t)thread) == 0;
+    bool started = pthread_create(handle, &attributes, thread_entry, (void *)(intptr_t)thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
 #ifdef __linux__
     if (started) pthread_setname_np(*handle, "fastact"); /* for top and debuggers */
 #endif
@@ -95,19 +103,27 @@ static int64_t microseconds(void) {
 #ifdef __linux__
 #include <sched.h>
 
-static int current_cpu(void) { return sched_getcpu(); }
+typedef cpu_set_t cpu_list;
 
 /* When every CPU looks busy, as while a BLAS library's threads spin after a matmul, Linux wakes
- * a worker on the caller's own CPU, where it is no help. So a worker may use all of the
- * caller's CPUs but that one. */
-static void keep_off_cpu(os_thread worker, int cpu) {
-    cpu_set_t allowed;
-    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) || CPU_COUNT(&allowed) < 2)
-        return;
-    CPU_CLR(cpu, &allowed);
-    pthread_setaffinity_np(worker, sizeof allowed, &allowed);
+ * a worker on the caller's own CPU, where it is no help. So a worker may use all of the caller's
+ * CPUs but that one. False if that leaves none; the list is empty if Linux does not say. */
+static bool find_spare_cpus(cpu_list *cpus) {
+    CPU_ZERO(cpus);
+    int own = sched_getcpu();
+    if (sched_getaffinity(0, sizeof *cpus, cpus)) return true;
+    if (own >= 0) CPU_CLR(own, cpus);
+    return CPU_COUNT(cpus) > 0;
+}
+
+static void confine(os_thread worker, const cpu_list *cpus) {
+    pthread_setaffinity_np(worker, sizeof *cpus, cpus);
 }
 #else
-static int current_cpu(void) { return 0; }
-static void keep_off_cpu(os_thread worker, int cpu) {}
+typedef int cpu_list;
+static bool find_spare_cpus(cpu_list *cpus) {
+    *cpus = 0;
+    return true;
+}
+static void confine(os_thread worker, const cpu_list *cpus) {}
 #endif

@@ -4,6 +4,7 @@ import contextlib
 import math
 import operator
 import os
+from itertools import product
 from pathlib import Path
 
 from . import _core
@@ -97,16 +98,24 @@ def use_backend(name: str) -> None:
     _backend = name
 
 
+def cpu_hierarchies(mounts: Path, controllers: str) -> list[Path]:
+    """Version 1 has one for each set of controllers, which its folder may list in any order."""
+    if not controllers:
+        return [mounts]
+    folders = mounts.glob("*") if "cpu" in controllers.split(",") else ()
+    return [folder for folder in folders if "cpu" in folder.name.split(",")]
+
+
 def cgroup_quota(root: Path = Path("/")) -> float:
     """The tightest quota, in CPUs, on this process's control groups and their ancestors."""
     quota = math.inf
     with contextlib.suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            # Version 1 has a hierarchy for each set of controllers, and two files.
             files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
-            for group in (Path(path), *Path(path).parents):
-                folder = root / "sys/fs/cgroup" / controllers / group.relative_to("/")
+            hierarchies = cpu_hierarchies(root / "sys/fs/cgroup", controllers)
+            for hierarchy, group in product(hierarchies, (Path(path), *Path(path).parents)):
+                folder = hierarchy / group.relative_to("/")
                 with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
                     allowed, period = " ".join((folder / f).read_text() for f in files).split()
                     if int(allowed) > 0:
