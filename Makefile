@@ -80,7 +80,7 @@ check-coefficients: build/coefficients.h
 	diff $< csrc/math/coefficients.h
 
 sweep: .venv/fastact .venv/with-tools
-	.venv/bin/python tools/sweep.py $(OPTIONS)
+	OPENBLAS_NUM_THREADS=1 .venv/bin/python tools/sweep.py $(OPTIONS)
 
 docs: .venv/fastact .venv/with-tools
 	.venv/bin/python tools/write_reference.py

@@ -44,12 +44,13 @@ INLINE block read_constant(const link *l, int k) {
         block other = arity > 2 ? read_block(l, 0, offset) : value;                                \
         block last = arity > 1 ? reading_last : value;                                             \
         (void)other, (void)last;                                                                   \
-        return (block){name##_formula(SOURCES_##arity##_##position(first), NULL),                  \
-                       name##_formula(SOURCES_##arity##_##position(second), NULL)};                \
+        return (block){name##_formula(SOURCES_##arity##_##position(first), busy),                  \
+                       name##_formula(SOURCES_##arity##_##position(second), busy)};                \
     }
 
 /* Loads are what a chain runs short of, so a constant has cases of its own. */
 INLINE block apply_link(const link *l, block value, size_t offset) {
+    const double busy[] = {[IS_BUSY] = true};
     switch (l->code) {
 #define LINK(name, arity, position)                                                                \
     case 2 * FA_LINK_##name##_##position:                                                          \

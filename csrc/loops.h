@@ -1,6 +1,7 @@
 /* The loop around an elementwise formula. */
 #pragma once
 #include "kernels.h"
+#include "ops/formula.h"
 #include "simd/formats.h"
 
 /* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
@@ -86,15 +87,16 @@ INLINE bool only_converts(const cursor *c, fa_format format) {
 #define ARGUMENTS_2 ARGUMENTS_1, read_next(&second)
 #define ARGUMENTS_3 ARGUMENTS_2, read_next(&third)
 
-#define LOOP(name, arity)                                                                          \
-    for (; count; count -= LANES) write_next(&to, name##_formula(ARGUMENTS_##arity, p))
+#define LOOP(name, arity, busy)                                                                    \
+    for (const double p[] = {parameters[0], parameters[1], parameters[2], [IS_BUSY] = busy};       \
+         count; count -= LANES)                                                                    \
+    write_next(&to, name##_formula(ARGUMENTS_##arity, p))
 
 /* A cheap formula takes less time than jumping between the tests above. So the same loop stands
  * under each of its common cases, where the compiler knows the answers and drops the tests. */
 #define DEFINE_LOOP(name, arity, cost, traits)                                                     \
     static void name##_kernel(const fa_stream *slots, const fa_step *step,                         \
                               const fa_target *target, const double *parameters, size_t count) {   \
-        const double p[FA_MAX_PARAMETERS] = {parameters[0], parameters[1], parameters[2]};         \
         _Static_assert(!((traits) & CHEAP) || (cost) < FA_COSTLY, "it could not divide");          \
         const bool cheap = (traits) & CHEAP, cheap_unary = cheap && arity == 1;                    \
         cursor first = source_cursor(slots, step, 0, arity);                                       \
@@ -102,15 +104,15 @@ INLINE bool only_converts(const cursor *c, fa_format format) {
         cursor third = source_cursor(slots, step, 2, arity);                                       \
         cursor to = target_cursor(slots, step, target, arity, cheap);                              \
         if (cheap && first.plain && second.plain && third.plain && to.plain)                       \
-            LOOP(name, arity);                                                                     \
+            LOOP(name, arity, false);                                                              \
         else if (cheap_unary && only_converts(&first, FA_FLOAT16) &&                               \
                  only_converts(&to, FA_FLOAT16))                                                   \
-            LOOP(name, arity);                                                                     \
+            LOOP(name, arity, false);                                                              \
         else if (cheap_unary && only_converts(&first, FA_BFLOAT16) &&                              \
                  only_converts(&to, FA_BFLOAT16))                                                  \
-            LOOP(name, arity);                                                                     \
+            LOOP(name, arity, true);                                                               \
         else if (cheap_unary && !first.plain && first.plain_with_extra && to.plain)                \
-            LOOP(name, arity);                                                                     \
+            LOOP(name, arity, false);                                                              \
         else                                                                                       \
-            LOOP(name, arity);                                                                     \
+            LOOP(name, arity, false);                                                              \
     }

@@ -58,13 +58,16 @@ INLINE exp_parts exp_split_to(int digits, vec x, int sign, bool full_range) {
 }
 #define exp_split(...) exp_split_to(FINE, __VA_ARGS__)
 
-/* e^(rate x y). The product is never rounded, since its error would be multiplied by t. The step
- * is short, so that its multiples are exact, and the caller keeps t within EXP_LIMIT. */
-INLINE exp_parts exp_split_product(vec x, vec y, exp_rate k, int digits, bool full_range) {
+/* e^(rate x y), where `y_low` is the rest of a double-length y, or null. The product is never
+ * rounded, since its error would be multiplied by t. The step is short, so that its multiples are
+ * exact, and the caller keeps t within EXP_LIMIT. */
+INLINE exp_parts exp_split_product(vec x, vec y, const vec *y_low, exp_rate k, int digits,
+                                   bool full_range) {
     const double rounder = ROUNDER_FOR(digits);
     vec tagged = mul_add(mul(x, y), k.rate * LOG2_E, rounder);
     vec back = mul_add(tagged, -k.step, rounder * k.step); /* n steps */
-    vec r = mul_add(back, k.step_low / k.step, mul_add(x, y, back));
+    vec r = mul_add(x, y, back), shortfall = splat(k.step_low / k.step);
+    r = y_low ? add(r, mul_add(back, shortfall, mul(x, *y_low))) : mul_add(back, shortfall, r);
     exp_parts e = {r, sub(tagged, rounder), tagged, splat(0), k.rate, digits, false};
     return full_range ? exp_cap(e, EXP_CAP) : e;
 }
@@ -132,12 +135,18 @@ INLINE vec expm1_from(exp_parts e, vec power) {
 /* Finishes a y that is proportional to e^t wherever n was capped. */
 INLINE vec uncap(vec y, exp_parts e) { return e.full_range ? rescale(y, e.excess) : y; }
 
-/* Finishes y = numerator / (e^t + a term near 1). Where t is large, the numerator is at most
- * EXP_LIMIT in size, so one power of two is enough to take y to zero. */
-INLINE vec uncap_quotient(vec y, exp_parts e) {
+/* The same, for a y that vanishes as t falls, and that is no more than a few hundred times e^t. One
+ * power of two is then enough to take it to zero. */
+INLINE vec uncap_tail(vec y, exp_parts e) {
     if (!e.full_range) return y;
-    vec tagged = sub(BIASED_ROUNDER(0), clamp(e.excess, 0, EXPONENT_BIAS - 1));
-    return gradual_product(y, shift_left(tagged, FRACTION_BITS));
+    e.tagged = add(clamp(e.excess, 1 - EXPONENT_BIAS, 0), BIASED_ROUNDER(0));
+    return gradual_product(y, biased_power(e));
+}
+
+/* Likewise for y = numerator / (e^t + a term near 1), which vanishes as t rises. */
+INLINE vec uncap_quotient(vec y, exp_parts e) {
+    e.excess = negate(e.excess);
+    return uncap_tail(y, e);
 }
 
 INLINE vec exponential(vec t, bool full_range) {

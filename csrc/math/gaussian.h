@@ -5,7 +5,7 @@
 /* e^(-rate a^2), where the rate is a power of two. The table's rounding would take gelu past its
  * bound. */
 INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
-    return exp_split_product(a, a, RATE(-rate), WHOLE, full_range);
+    return exp_split_product(a, a, NULL, RATE(-rate), WHOLE, full_range);
 }
 
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its

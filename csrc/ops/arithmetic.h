@@ -48,6 +48,7 @@ INLINE vec refine_rsqrt(vec x, vec y) {
  * whose remainder cannot underflow. */
 FORWARD(sqrt) {
 #if FA_BITS == 32 && !defined(EMULATES_FMA)
+    if (p[IS_BUSY]) return square_root(x);
     vec tested = first_register_from(where(equal(x, 0), 1, x), splat(1));
     if (RARELY(any(outside(tested, 0x1p-78f, LARGEST)))) return square_root(x);
     vec y = refine_rsqrt(x, rough_rsqrt(x)), root = mul(x, y);

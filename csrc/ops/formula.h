@@ -3,7 +3,11 @@
  * Each formula holds on the whole real line. The errors in the comments are the worst over all
  * float32 inputs with fused multiply-add, from docs/accuracy.md. */
 #pragma once
+#include "../fastact.h"
 #include "../math/basics.h"
+
+/* After the parameters comes a hint: that the loop itself keeps the vector units busy. */
+enum { IS_BUSY = FA_MAX_PARAMETERS };
 
 #define FORWARD(name) INLINE vec name##_formula(vec x, const double *p)
 /* dy times the derivative at x. */

@@ -9,14 +9,14 @@ INLINE vec gelu_exact(vec x, bool full_range) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, full_range);
     vec tail = apply_exponent(divide(mul_add(mul(a, e.r), exp_chord(e), a), divisor), e);
-    return sub(at_least(x, -0.0), uncap(tail, e));
+    return sub(at_least(x, -0.0), uncap_tail(tail, e));
 }
 
 INLINE vec gelu_exact_slope(vec x, bool full_range) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range);
     vec factor = neg_mul_add(a, NORMAL_PEAK, divide(1, normal_divisor(a)));
     exp_parts e = gaussian_split(a, 0.5, full_range);
-    vec left = uncap(mul(capped_exp(e), factor), e);
+    vec left = uncap_tail(mul(capped_exp(e), factor), e);
     return where(less(x, 0), left, sub(1, left));
 }
 
@@ -30,9 +30,7 @@ INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     vec high = mul_add(x, x, GELU_SHIFT);
     vec low = add(mul_add(x, x, sub(GELU_SHIFT, high)), GELU_SHIFT_LOW);
     exp_rate rate = {-GELU_RATE, -GELU_STEP, -GELU_STEP_LOW};
-    exp_parts e = exp_split_product(x, high, rate, FINE, full_range);
-    e.r = mul_add(x, low, e.r);
-    return e;
+    return exp_split_product(x, high, &low, rate, FINE, full_range);
 }
 
 /* x / (1 + e^-t). Worst: 3.44 ULP at -5.019. */
@@ -68,14 +66,14 @@ FORWARD(erf) {
 }
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, full_range), 1, full_range);
-    return mul(dy, uncap(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
+    return mul(dy, uncap_tail(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
 }
 
 /* The tail at |x|, mirrored for x < 0. Worst: 2.88 ULP at 0.815. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     vec a = size_up_to(x, ERFC_LIMIT, full_range), divisor = erfc_divisor(a);
     exp_parts e = gaussian_split(a, 1, full_range);
-    vec tail = uncap(divide(capped_exp(e), divisor), e);
+    vec tail = uncap_tail(divide(capped_exp(e), divisor), e);
     return where(less(x, 0), sub(2, tail), tail);
 }
 BACKWARD(erfc) { return negate(erf_grad_formula(dy, x, p)); }

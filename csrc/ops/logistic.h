@@ -26,7 +26,7 @@ INLINE vec one_plus_squared(vec e) { return mul_add(e, add(e, 2), 1); }
 INLINE vec logistic_slope(vec x, double factor, bool full_range) {
     exp_parts parts = exp_split(magnitude(x), -1, full_range);
     vec e = capped_exp(parts);
-    return uncap(divide(mul(e, factor), one_plus_squared(e)), parts);
+    return uncap_tail(divide(mul(e, factor), one_plus_squared(e)), parts);
 }
 
 /* The derivative of x sigmoid(t), given -|t| in parts and u = x |t'|. It is
@@ -34,7 +34,7 @@ INLINE vec logistic_slope(vec x, double factor, bool full_range) {
 INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
     vec e = capped_exp(minus_size);
     vec g = divide(mul(e, add(sub(1, magnitude(u)), e)), one_plus_squared(e));
-    g = uncap(g, minus_size);
+    g = uncap_tail(g, minus_size);
     return where(less(u, 0), g, sub(1, g));
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 #include "formula.h"
 
-/* Adding +0 turns -0 into +0 and changes nothing else; adding -0 changes nothing. */
+/* From a bound of zero up, the only sign to drop is that of -0. */
 INLINE vec clamp_between(vec x, double low, double high) {
-    return add(clamp(x, low, high), (real)low == 0 ? 0.0 : -0.0);
+    return and_bits(clamp(x, low, high), splat_bits((real)low == 0 ? ~SIGN_BIT : ~(real_bits)0));
 }
 
 /* An infinite bound is no bound: as a NaN it compares false, even with an infinite x. */
@@ -13,7 +13,7 @@ INLINE vec clamp_gradient(vec dy, vec x, double low, double high) {
     return unless_flat(flat, x, dy);
 }
 
-FORWARD(relu) { return add(at_least(x, 0), 0); }
+FORWARD(relu) { return magnitude(at_least(x, 0)); }
 BACKWARD(relu) { return unless_flat(less_equal(x, 0), x, dy); }
 
 FORWARD(relu6) { return clamp_between(x, 0, p[0]); }

@@ -22,7 +22,8 @@ BACKWARD(tan) {
 /* asin a for a <= 1/2. In the steep lanes above that, asin sqrt((1 - a) / 2), which is half
  * of acos a. That root is the smaller of the two just there. */
 INLINE vec arcsine_core(vec a) {
-    vec r = at_most(square_root(neg_mul_add(a, 0.5, 0.5)), a), z = mul(r, r);
+    vec steep = neg_mul_add(a, 0.5, 0.5), z = at_most(steep, mul(a, a));
+    vec r = at_most(square_root(steep), a);
     return mul_add(polynomial(z, ASIN), mul(z, r), r);
 }
 

@@ -24,6 +24,7 @@ typedef reg reg_mask;
 INLINE reg_mask reg_bits_greater(reg a, reg b) { return ON_BITS(INTS(cmpgt), a, b); }
 INLINE reg_mask reg_either(reg_mask a, reg_mask b) { return FLOATS(or)(a, b); }
 INLINE bool reg_any(reg_mask m) { return FLOATS(movemask)(m) != 0; }
+INLINE bool reg_all(reg_mask m) { return FLOATS(movemask)(m) == BY_PRECISION(0xff, 0xf); }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(blendv)(b, a, m); }
 INLINE reg reg_where_sign(reg x, reg a, reg b) { return reg_where(x, a, b); }
 INLINE reg reg_zero_where(reg_mask m, reg x) { return FLOATS(andnot)(m, x); }

@@ -32,7 +32,7 @@ INLINE reg reg_scale(reg x, reg exponent) { return FLOATS(scalef)(x, exponent); 
 #define HAS_RANGE_INSTRUCTION
 INLINE bool regs_exceed(reg a, reg b, real limit) {
     enum { LARGER_SIZE = 11 };
-    reg_mask large = reg_not_below(FLOATS(range)(a, b, LARGER_SIZE), reg_splat(limit));
+    reg_mask large = COMPARE(FLOATS(range)(a, b, LARGER_SIZE), reg_splat(limit), _CMP_GE_OQ);
     return !BY_PRECISION(_kortestz_mask16_u8, _kortestz_mask8_u8)(large,
                                                                   COMPARE(a, b, _CMP_UNORD_Q));
 }

@@ -61,7 +61,6 @@ INLINE reg reg_shift_right(reg x, int by) { return from_ints(to_ints(x) >> by); 
 
 INLINE reg_mask reg_less(reg a, reg b) { return FLOATS(vcltq)(a, b); }
 INLINE reg_mask reg_less_equal(reg a, reg b) { return FLOATS(vcleq)(a, b); }
-INLINE reg_mask reg_not_below(reg a, reg b) { return ~reg_less(a, b); }
 INLINE reg_mask reg_equal(reg a, reg b) { return FLOATS(vceqq)(a, b); }
 INLINE reg_mask reg_is_nan(reg x) { return ~reg_equal(x, x); }
 INLINE reg_mask reg_bits_greater(reg a, reg b) { return SIGNED(vcgtq)(to_signed(a), to_signed(b)); }
@@ -69,6 +68,10 @@ INLINE reg_mask reg_either(reg_mask a, reg_mask b) { return INTS(vorrq)(a, b); }
 INLINE bool reg_any(reg_mask m) {
     uint32x4_t words = (uint32x4_t)m;
     return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(words, words)), 0) != 0;
+}
+INLINE bool reg_all(reg_mask m) {
+    uint32x4_t words = (uint32x4_t)m;
+    return vgetq_lane_u64(vreinterpretq_u64_u32(vpminq_u32(words, words)), 0) == UINT64_MAX;
 }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(vbslq)(m, a, b); }
 INLINE reg reg_where_sign(reg x, reg a, reg b) {
@@ -97,8 +100,7 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 INLINE reg reg_look_up(const real_bits *table, reg index) {
     static const uint8_t lowest[16] = {0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12};
     uint8x16_t entries = vqtbl1q_u8(vreinterpretq_u8_f32(index), vld1q_u8(lowest));
-    uint8x16_t starts = vreinterpretq_u8_u32(vdupq_n_u32(0x18100800));
-    uint8x16_t bytes = vbslq_u8(vdupq_n_u8(7), entries, starts);
+    uint8x16_t bytes = vsliq_n_u8(entries, vreinterpretq_u8_u32(vdupq_n_u32(0x03020100)), 3);
     return vreinterpretq_f32_u8(vqtbl2q_u8(vld1q_u8_x2((const uint8_t *)table), bytes));
 }
 

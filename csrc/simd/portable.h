@@ -73,6 +73,7 @@ INLINE bool reg_any(reg_mask m) {
     memcpy(words, &m, sizeof m);
     return (words[0] | words[1]) != 0;
 }
+INLINE bool reg_all(reg_mask m) { return !reg_any(~m); }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return VALUE((m & BITS(a)) | (~m & BITS(b))); }
 INLINE reg reg_where_sign(reg x, reg a, reg b) {
     return reg_where(-(BITS(x) >> (FA_BITS - 1)), a, b);

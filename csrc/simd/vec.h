@@ -154,7 +154,7 @@ INLINE bool may_exceed(vec x, double limit) {
     UNROLLED
     for (int i = 1; i < REGS; i++) squares = reg_loose_mul_add(x.regs[i], x.regs[i], squares);
     real most = (real)(limit * limit);
-    return reg_any(reg_not_below(squares, reg_splat(most < SMALLEST_NORMAL ? 0 : most)));
+    return !reg_all(reg_less(squares, reg_splat(most < SMALLEST_NORMAL ? 0 : most)));
 #endif
 }
 

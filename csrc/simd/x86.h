@@ -36,7 +36,6 @@ INLINE reg reg_shift_right(reg x, int by) { return from_ints(INTS(srli)(to_ints(
 
 INLINE reg_mask reg_less(reg a, reg b) { return COMPARE(a, b, _CMP_LT_OQ); }
 INLINE reg_mask reg_less_equal(reg a, reg b) { return COMPARE(a, b, _CMP_LE_OQ); }
-INLINE reg_mask reg_not_below(reg a, reg b) { return COMPARE(a, b, _CMP_NLT_UQ); }
 INLINE reg_mask reg_equal(reg a, reg b) { return COMPARE(a, b, _CMP_EQ_OQ); }
 INLINE reg_mask reg_is_nan(reg x) { return COMPARE(x, x, _CMP_UNORD_Q); }
 
