@@ -26,7 +26,7 @@ def ratios(results: dict[str, list[Result]], name: str) -> None:
         panel.bar_label(bars, fmt="%.2f", fontsize=7, padding=2, bbox={"color": "white", "pad": 0})
         panel.axhline(1, color=GREY, linewidth=1, zorder=0)
         panel.set(ylabel="times as fast", xmargin=0.01, ymargin=0.12)
-        panel.set_title(f"{dtype}: fastact against the fastest of {', '.join(PEERS)}", loc="left")
+        panel.set_title(f"{dtype}: against the fastest of {', '.join(PEERS)}", loc="left")
         plt.setp(panel.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor")
     save(figure, name)
 

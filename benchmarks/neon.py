@@ -50,7 +50,7 @@ def count(body: list[str], pattern: str) -> int:
 
 
 def hot_loop(built: Path, op: str) -> list[str]:
-    """Ordinary values take the shortest way round. A marker is an instruction on the wanted path."""
+    """Ordinary values take the shortest way round that passes the marker instruction."""
     code = disassemble(built, op.removesuffix("_tanh"))
     marker = {"relu6": "fmin", "gelu": "fmax", "gelu_tanh": "fdiv", "sqrt": "fmls"}.get(op, "fml")
     cycles = [shortest_cycle(code, at) for at, line in code.items() if line.startswith(marker)]

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import timing
 from peers import PEERS, shared_arrays, with_fastact
 
-from fastact._runtime import backend, use_backend
+from fastact._runtime import backend, backends, use_backend
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import reference
@@ -20,6 +21,7 @@ COMPUTED = (
     "softmax log_softmax"
 ).split()
 CHEAP = "relu relu6 leaky_relu hard_sigmoid hard_swish floor reciprocal sqrt rsqrt".split()
+OTHER_BACKENDS = [name for name in backends() if name != backend()]
 SHAPE = (1302, 768)  # a million elements
 
 
@@ -56,22 +58,29 @@ def worst_errors(op: str, x: Any, results: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def on_portable(run: Any, best: str) -> Any:
-    use_backend("portable")
+def on_backend(other: str, run: Any) -> Any:
+    best = backend()
+    use_backend(other)
     result = run()
     use_backend(best)
     return result
 
 
 def measure(op: str, dtype: Any) -> Result:
-    (x, out), best = shared_arrays(op, ordinary_input(op, dtype)), backend()
+    """The median of three races. Only the first has those who are far behind."""
+    x, out = shared_arrays(op, ordinary_input(op, dtype))
     ours = with_fastact(op, x, out)
     runs = {name: run for name, peer in PEERS.items() if (run := peer(op, x, out))}
-    runs |= {"portable": lambda: on_portable(ours, best), "fastact": ours}
+    runs |= {other: partial(on_backend, other, ours) for other in OTHER_BACKENDS}
+    runs["fastact"] = ours
     with np.errstate(all="ignore"):
         errors = worst_errors(op, x, {name: np.array(run()) for name, run in runs.items()})
-        seconds = timing.race(runs)
-    return Result(op, {name: s * 1e9 / x.size for name, s in seconds.items()}, errors)
+        first = timing.race(runs)
+        limit = 3 * min(first[name] for name in PEERS.keys() & runs)
+        close = {name: run for name, run in runs.items() if first[name] < limit}
+        races = [first, *(first | timing.race(close | {"fastact": ours}) for _ in range(2))]
+    results = (Result(op, {n: s * 1e9 / x.size for n, s in r.items()}, errors) for r in races)
+    return sorted(results, key=lambda result: result.ratio)[1]
 
 
 def geometric_mean(results: list[Result]) -> float:

@@ -1,4 +1,4 @@
-"""Row ops by the rows' length and direction, in float32. Each figure is the median of three races."""
+"""Row ops by length and direction, in float32. Each figure is the median of three races."""
 
 from collections.abc import Callable
 from functools import partial

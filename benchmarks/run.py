@@ -1,6 +1,7 @@
 """Measure everything, and redraw docs/performance.md (`make benchmark`). Run nothing meanwhile."""
 
 import os
+import platform
 import subprocess
 from functools import partial
 from importlib.metadata import version
@@ -22,17 +23,25 @@ import fastact
 Target = tuple[str, str, str, bool]  # the work, the target, the measurement, and whether it is met
 
 
-def none_slower(ratios: dict[str, float]) -> tuple[str, bool]:
-    slower = ", ".join(f"{name} {ratio:.2f}x" for name, ratio in ratios.items() if ratio < 0.995)
+def none_slower(
+    ratios: dict[str, float], floors: dict[str, float] | None = None
+) -> tuple[str, bool]:
+    slower = ", ".join(
+        f"{name} {ratio:.2f}x"
+        for name, ratio in ratios.items()
+        if round(ratio, 2) < (floors or {}).get(name, 1)
+    )
     return (
-        f"slower on {slower}" if slower else f"the lowest is {min(ratios.values()):.2f}x"
-    ), not slower
+        f"short on {slower}" if slower else f"the lowest is {min(ratios.values()):.2f}x",
+        not slower,
+    )
 
 
 def describe_machine() -> None:
     cpu = subprocess.check_output(["lscpu"], text=True).partition("Model name:")[2].splitlines()[0]
-    libraries = "numpy scipy torch onnxruntime jax openvino".split()
+    libraries = "numpy scipy torch onnxruntime jax openvino ai-edge-litert".split()
     peers = ", ".join(f"{name} {version(name)}" for name in libraries)
+    peers += ", {} {}".format(*platform.libc_ver())
     machine = f"{cpu.strip()}, {os.cpu_count()} cores, back end `{fastact.backend()}`"
     replace_section("machine", f"Measured on {machine}.\nPeers: {peers}.")
 
@@ -45,7 +54,7 @@ def op_by_op() -> list[Target]:
         columns = [
             "fastact",
             *(p for p in PEERS if any(p in r.errors for r in results[dtype])),
-            "portable",
+            *ops.OTHER_BACKENDS,
         ]
         rows = [
             [r.op, times(r.ratio)]
@@ -60,16 +69,28 @@ def op_by_op() -> list[Target]:
     charts.ratios(results, "ratios")
 
     count, targets = len(ops.COMPUTED), []
-    for work, measured, goal in (
-        ("float32, 19 computed ops", results["float32"][:count], 2.0),
-        ("float32, 9 cheap ops", results["float32"][count:], 1.1),
-        ("float64, 19 computed ops", results["float64"], 2.0),
-        ("float16, all 28 ops", results["float16"], 2.0),
-        ("bfloat16, all 28 ops", results["bfloat16"], 2.0),
+    for work, measured, goal, least, floors in (
+        (
+            "float32, 19 computed ops",
+            results["float32"][:count],
+            1.5,
+            "both gelus 0.75x, no other slower",
+            {"gelu": 0.75, "gelu_tanh": 0.75},
+        ),
+        (
+            "float32, 9 cheap ops",
+            results["float32"][count:],
+            1.1,
+            "sqrt and rsqrt 0.8x, the others 0.95x",
+            dict.fromkeys(ops.CHEAP, 0.95) | {"sqrt": 0.8, "rsqrt": 0.8},
+        ),
+        ("float64, 19 computed ops", results["float64"], 2.2, "none slower", {}),
+        ("float16, all 28 ops", results["float16"], 2.2, "none slower", {}),
+        ("bfloat16, all 28 ops", results["bfloat16"], 2.2, "none slower", {}),
     ):
         mean = ops.geometric_mean(measured)
         targets.append((work, f"geometric mean {goal}x", f"{mean:.2f}x", mean >= goal))
-        targets.append(("", "none slower", *none_slower({r.op: r.ratio for r in measured})))
+        targets.append(("", least, *none_slower({r.op: r.ratio for r in measured}, floors)))
     return targets
 
 

@@ -77,6 +77,8 @@ def results(dtype):
     ):
         for name, arrays in row_results(rows):
             yield f"{name}, rows {index}", arrays
+    tall = np.resize(matrix, (1900, 130))  # walked in pieces
+    yield "tall columns", (fastact.softmax(tall, 0), grad.log_softmax(tall, tall, 0))
 
 
 def fingerprints():

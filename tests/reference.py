@@ -202,7 +202,7 @@ def bell_curve(m, x):
     return 2 / m.sqrt(m.pi) * m.exp(-x * x)
 
 
-TURNS = (2.0**16, 2.0**30, *(k * np.pi / 4 for k in (1, 2, 3, 4, 6, 8, 355, 41723)))
+TURNS = (2.0**16, 2.0**30, *(k * np.pi / 4 for k in (1, 2, 3, 4, 6, 8, 12, 355, 41723)))
 DEFAULTS = [
     clamp("relu", 0, np.inf),
     clamp("relu6", 0, 6),
@@ -320,7 +320,12 @@ DEFAULTS = [
     arcsine("asin", 1),
     arcsine("acos", -1),
     Case("atan", lambda m, x: m.atan(x), lambda m, x: 1 / (1 + x * x)),
-    Case("sinh", lambda m, x: m.sinh(x), lambda m, x: m.cosh(x), switches=(89.41, 710.47)),
+    Case(
+        "sinh",
+        lambda m, x: m.sinh(x),
+        lambda m, x: m.cosh(x),
+        switches=(np.log(2) / 2, 89.41, 710.47),
+    ),
     Case(
         "cosh",
         lambda m, x: m.cosh(x),
@@ -332,7 +337,7 @@ DEFAULTS = [
         "tanh",
         lambda m, x: m.tanh(x),
         lambda m, x: 4 * bell(m, 2 * x),
-        switches=(20,),
+        switches=(10, 20, *(np.log(2) * (k + 0.5) / 2 for k in range(3))),
         limits=(-1, 1),
     ),
 ]

@@ -120,6 +120,15 @@ def test_landmarks_are_exact(backend, dtype):
     assert fastact.sin(cast(np.pi / 2, dtype)) == 1
 
 
+def test_sqrt_is_rounded_correctly_in_every_lane(backend):
+    """Some lanes find the root by multiplying. Its digits repeat with every factor of 4."""
+    count = effort(2**24)
+    bits = np.arange(count, dtype=np.uint32) * np.uint32(2**24 // count) + (127 << 23)
+    for scale, shift in ((1, 0), (2.0**-78, 8), (2.0**100, 16), (2.0**124, 24), (2.0**-90, 0)):
+        x = np.roll(bits.view(np.float32) * np.float32(scale), shift)
+        assert_same_bits(fastact.sqrt(x), np.sqrt(x))
+
+
 # Faults that users have reported in other libraries, each with its correctly rounded result.
 HARD_CASES = {
     "a clamp built from a difference": ("float16", "relu6 8192 6, relu6 32768 6"),
