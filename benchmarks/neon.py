@@ -16,7 +16,7 @@ OPS = (
     "atan sinh sqrt rsqrt"
 )
 CORES = ["neoverse-n1", "neoverse-v2"]
-LANES = 16
+LANES, REGISTERS = 16, 4
 JUMP = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$")
 Listing = dict[int, str]
 
@@ -52,8 +52,10 @@ def count(body: list[str], pattern: str) -> int:
 def hot_loop(built: Path, op: str) -> list[str]:
     """Ordinary values take the shortest way round that passes the marker instruction."""
     code = disassemble(built, op.removesuffix("_tanh"))
-    marker = {"relu6": "fmin", "gelu": "fmax", "gelu_tanh": "fdiv", "sqrt": "fmls"}.get(op, "fml")
+    marker = {"relu6": "fmin", "sqrt": "fmls"}.get(op, "fml")
     cycles = [shortest_cycle(code, at) for at, line in code.items() if line.startswith(marker)]
+    if op == "gelu":  # its kernel has both forms, and the exact one divides twice
+        cycles = [body for body in cycles if count(body, "fdiv") == 2 * REGISTERS]
     return min(filter(None, cycles), key=len)
 
 

@@ -1,6 +1,7 @@
 """Op by op against the peers. `python benchmarks/ops.py float32 exp gelu` runs just those."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -58,10 +59,11 @@ def worst_errors(op: str, x: Any, results: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def on_backend(other: str, run: Any) -> Any:
+def on_backend(other: str, work: Callable[[], Any]) -> Any:
+    """Switching asks the CPU what it has, which is too slow to do within a race."""
     best = backend()
     use_backend(other)
-    result = run()
+    result = work()
     use_backend(best)
     return result
 
@@ -71,16 +73,19 @@ def measure(op: str, dtype: Any) -> Result:
     x, out = shared_arrays(op, ordinary_input(op, dtype))
     ours = with_fastact(op, x, out)
     runs = {name: run for name, peer in PEERS.items() if (run := peer(op, x, out))}
-    runs |= {other: partial(on_backend, other, ours) for other in OTHER_BACKENDS}
     runs["fastact"] = ours
     with np.errstate(all="ignore"):
-        errors = worst_errors(op, x, {name: np.array(run()) for name, run in runs.items()})
+        results = {name: np.array(run()) for name, run in runs.items()}
+        results |= {other: np.array(on_backend(other, ours)) for other in OTHER_BACKENDS}
+        errors = worst_errors(op, x, results)
         first = timing.race(runs)
+        for other in OTHER_BACKENDS:
+            first |= on_backend(other, partial(timing.race, {other: ours}))
         limit = 3 * min(first[name] for name in PEERS.keys() & runs)
         close = {name: run for name, run in runs.items() if first[name] < limit}
         races = [first, *(first | timing.race(close | {"fastact": ours}) for _ in range(2))]
-    results = (Result(op, {n: s * 1e9 / x.size for n, s in r.items()}, errors) for r in races)
-    return sorted(results, key=lambda result: result.ratio)[1]
+    timed = (Result(op, {n: s * 1e9 / x.size for n, s in r.items()}, errors) for r in races)
+    return sorted(timed, key=lambda result: result.ratio)[1]
 
 
 def geometric_mean(results: list[Result]) -> float:

@@ -171,5 +171,5 @@ if __name__ == "__main__":
     rows.record()
     fused.record()
     targets = [*op_by_op(), *whole_layers(), *unusual_values(), *sizes_and_threads()]
-    rows = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]
-    replace_section("targets", table(["Work", "Target", "Measured", "Met"], rows))
+    lines = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]
+    replace_section("targets", table(["Work", "Target", "Measured", "Met"], lines))

@@ -39,5 +39,12 @@ static fa_row_kernel *const row_kernels[] = {
 #define TABLE_NAME_EXPANDED(backend, bits) fa_kernels_##backend##_##bits
 
 const fa_kernels TABLE_NAME(FA_BACKEND, FA_BITS) = {
-    LANES, elementwise_kernels, row_kernels, run_chain, sum_buffer, accumulate_buffer, store_fence,
+    .lanes = LANES,
+    .tabled_from = sizeof(reg) < 64 ? 0 : 600,
+    .elementwise = elementwise_kernels,
+    .rows = row_kernels,
+    .chain = run_chain,
+    .sum = sum_buffer,
+    .accumulate = accumulate_buffer,
+    .fence = store_fence,
 };

@@ -112,6 +112,7 @@ typedef void fa_row_kernel(const fa_row_batch *batch);
 
 typedef struct {
     size_t lanes;
+    size_t tabled_from; /* a program that costs less is quicker than any table of its results */
     fa_elementwise_kernel *const *elementwise;
     fa_row_kernel *const *rows;
     /* On whole blocks. All sources are in the computing type. */

@@ -129,15 +129,14 @@ def test_a_result_that_bypasses_the_cache(backend, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES[:2], ids=str)
 def test_a_large_16_bit_array_gives_the_bits_of_small_ones(backend, dtype):
-    """It goes through a table."""
+    """It goes through a table, on every back end for an op as costly as gelu."""
     every_value = np.arange(2**16, dtype=np.uint16).view(dtype)
-    x, expected = (np.tile(a, 7)[3:] for a in (every_value, fastact.celu(every_value, 3)))
+    gelu = fastact.get("gelu_tanh")
+    x, expected = (np.tile(a, 7)[3:] for a in (every_value, gelu(every_value)))
     for name, arranged in LAYOUTS.items():
-        assert_same_bits(fastact.celu(arranged(x), 3), expected, name)
-    assert_same_bits(
-        fastact.celu(np.broadcast_to(x[:9, None], (9, 50_000)), 3)[:, -1], expected[:9]
-    )
-    assert_same_bits(fastact.celu(x[1:], 3, out=x[:-1], where=np.True_), expected[1:])
+        assert_same_bits(gelu(arranged(x)), expected, name)
+    assert_same_bits(gelu(np.broadcast_to(x[:9, None], (9, 50_000)))[:, -1], expected[:9])
+    assert_same_bits(fastact.gelu(x[1:], "tanh", out=x[:-1], where=np.True_), expected[1:])
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -161,3 +160,9 @@ def test_nan_with_any_payload_stays_nan(backend, dtype):
     for case in BY_NAME.values():
         assert_same_bits(case(x), x, case)
         assert_same_bits(case.gradient(1.0, x), x, case)
+
+
+@pytest.mark.parametrize("narrow", DTYPES[:2], ids=str)
+def test_a_nan_whose_payload_is_rounded_away_stays_nan(backend, narrow):
+    x = np.uint32([0x7F800001, 0xFF800001, 0x7FFFFFFF, 0xFFFFFFFF]).view(np.float32)
+    assert np.isnan(fastact.neg(x, dtype=narrow).astype(np.float32)).all()

@@ -2,10 +2,14 @@
 #pragma once
 #include "exp.h"
 
-/* e^(-rate a^2), where the rate is a power of two. The table's rounding would take gelu past its
- * bound. */
+/* e^(-rate a^2), where the rate is a power of two. Without a fused multiply-add, the table's
+ * rounding would take gelu past its bound. */
 INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
+#ifdef EMULATES_FMA
     return exp_split_product(a, a, NULL, RATE(-rate), WHOLE, full_range);
+#else
+    return exp_split_product(a, a, NULL, RATE(-rate), FINE, full_range);
+#endif
 }
 
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its

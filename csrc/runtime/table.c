@@ -7,6 +7,7 @@ bool fa_table_pays(const fa_program *p, const fa_call *call, size_t count) {
         return false;
     const fa_array *x = &call->arrays[0], *out = &call->arrays[1];
     if (x->format > FA_BFLOAT16 || out->format > FA_BFLOAT16) return false;
+    if (p->cost < fa_kernels_for(FA_FLOAT32)->tabled_from) return false;
     int traits = 0;
     for (int k = 0; k < p->step_count; k++)
         traits |= fa_elementwise_info[p->steps[k].kernel].traits;

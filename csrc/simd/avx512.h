@@ -78,15 +78,20 @@ INLINE void reg_store_float16(uint16_t *to, reg x) {
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+/* For the word permutes: word 2 k + 1 of a register is the upper half of lane k. */
+INLINE __m512i lane_numbers(void) {
+    return _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+}
+
 INLINE reg reg_load_upper_halves(const uint16_t *from) {
-    __m512i widened = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
-    return from_ints(_mm512_slli_epi32(widened, 16));
+    __m512i halves = _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i *)from));
+    return from_ints(
+        _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, _mm512_slli_epi32(lane_numbers(), 16), halves));
 }
 
 INLINE void reg_store_upper_halves(uint16_t *to, reg first, reg second) {
-    __m512i packed = _mm512_packus_epi32(_mm512_srli_epi32(to_ints(first), 16),
-                                         _mm512_srli_epi32(to_ints(second), 16));
-    const __m512i in_order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
-    _mm512_storeu_si512(to, _mm512_permutexvar_epi64(in_order, packed));
+    __m512i odd = _mm512_add_epi32(_mm512_mullo_epi32(lane_numbers(), _mm512_set1_epi32(0x40004)),
+                                   _mm512_set1_epi32(0x30001));
+    _mm512_storeu_si512(to, _mm512_permutex2var_epi16(to_ints(first), odd, to_ints(second)));
 }
 #endif

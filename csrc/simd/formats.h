@@ -13,10 +13,11 @@ INLINE vec load_as(fa_format format, const void *from) {
     RETURN_EACH(vec, reg_load_upper_halves(halves + i * REG_LANES))
 }
 
-/* Leaves the nearest bfloat16 in the upper half. A NaN is kept from carrying into the sign. */
+/* Leaves the nearest bfloat16 in the upper half. A NaN could carry into the sign, or have all of
+ * its payload in the lower half. */
 INLINE vec round_to_bfloat16(vec x) {
     vec odd = and_bits(shift_right(x, 16), splat_bits(1));
-    return add_bits(x, zero_where(is_nan(x), add_bits(odd, splat_bits(0x7fff))));
+    return where(is_nan(x), NOT_A_NUMBER, add_bits(x, add_bits(odd, splat_bits(0x7fff))));
 }
 
 INLINE void store_as(fa_format format, void *to, vec x) {
