@@ -38,9 +38,12 @@ static fa_row_kernel *const row_kernels[] = {
 #define TABLE_NAME(backend, bits) TABLE_NAME_EXPANDED(backend, bits)
 #define TABLE_NAME_EXPANDED(backend, bits) fa_kernels_##backend##_##bits
 
+/* In the costs of ops.def. With 512-bit registers, only gelu and erfc are slower than a table. */
+enum { TABLED_FROM = sizeof(reg) < 64 ? 0 : 600 };
+
 const fa_kernels TABLE_NAME(FA_BACKEND, FA_BITS) = {
     .lanes = LANES,
-    .tabled_from = sizeof(reg) < 64 ? 0 : 600,
+    .tabled_from = TABLED_FROM,
     .elementwise = elementwise_kernels,
     .rows = row_kernels,
     .chain = run_chain,

@@ -2,15 +2,16 @@
 #pragma once
 #include "exp.h"
 
-/* With c = r coth r, e^2r = (c + r) / (c - r). So with h = (2^n - 1) / 2,
- *
- *     tanh a = (h (c + r) + r) / (h (c + r) + c).
- *
- * That takes one division, and since r < c no rounding lifts it above 1. Returns the two sides. */
 typedef struct {
     vec above, below;
 } fraction;
 
+/* Let a = |x| = n ln(2) / 2 + r. With c = r coth r, e^2r = (c + r) / (c - r). So with
+ * h = (2^n - 1) / 2,
+ *
+ *     tanh a = (h (c + r) + r) / (h (c + r) + c).
+ *
+ * That takes one division, and since r < c no rounding lifts it above 1. */
 INLINE fraction tanh_of_size(vec x) {
     vec a = at_most(magnitude(x), BY_PRECISION(10, 20));
     exp_parts e = exp_reduce(a, ROUGH_RATE(2), WHOLE, BIASED_ROUNDER(-1));

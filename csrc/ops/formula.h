@@ -6,7 +6,8 @@
 #include "../fastact.h"
 #include "../math/basics.h"
 
-/* After the parameters comes a hint: that the loop itself keeps the vector units busy. */
+/* After the parameters comes a hint, for sqrt: that the loop itself keeps the vector units busy, as
+ * it does in a chain, or when it rounds to bfloat16. */
 enum { IS_BUSY = FA_MAX_PARAMETERS };
 
 #define FORWARD(name) INLINE vec name##_formula(vec x, const double *p)

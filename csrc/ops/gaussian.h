@@ -4,7 +4,7 @@
 #include "logistic.h"
 
 /* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi is
- * fitted for every a at which it is not zero. Worst: 3.07 ULP at -0.032043. */
+ * fitted for every a at which it is not zero. Worst: 3.96 ULP at -0.33654. */
 INLINE vec gelu_exact(vec x, bool full_range) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, full_range);
@@ -33,7 +33,7 @@ INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     return exp_split_product(x, high, &low, rate, FINE, full_range);
 }
 
-/* x / (1 + e^-t). Worst: 3.44 ULP at -5.019. */
+/* x / (1 + e^-t). Worst: 3.02 ULP at -5.1973. */
 INLINE vec gelu_tanh(vec x, bool full_range) {
     if (full_range) x = at_least(x, -GELU_TANH_LIMIT);
     return over_one_plus_exp(
@@ -58,7 +58,7 @@ BACKWARD(gelu) {
 
 /* T / (1 + T^2 / 4), with T a rational fit up to |x| = 4.1 (float64: 6.1). That map peaks at T = 2
  * with a value of 1. So no result passes 1, and near there T hardly matters, which keeps its degree
- * low. Worst: 3.47 ULP at 0.055397. */
+ * low. Worst: 3.46 ULP at 0.055421. */
 FORWARD(erf) {
     x = clamp(x, -BY_PRECISION(4.1, 6.1), BY_PRECISION(4.1, 6.1));
     vec t = mul_add(x, rational(mul(x, x), ERF), x);
@@ -69,7 +69,7 @@ BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     return mul(dy, uncap_tail(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
 }
 
-/* The tail at |x|, mirrored for x < 0. Worst: 2.88 ULP at 0.815. */
+/* The tail at |x|, mirrored for x < 0. Worst: 3.35 ULP at 2.8432. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     vec a = size_up_to(x, ERFC_LIMIT, full_range), divisor = erfc_divisor(a);
     exp_parts e = gaussian_split(a, 1, full_range);

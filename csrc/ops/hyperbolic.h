@@ -3,16 +3,16 @@
 #include "../math/hyperbolic.h"
 #include "logistic.h"
 
-/* Polynomials for sinh r and cosh r on |r| <= ln(2) / 2. Worst: 2.26 ULP at 0.11799. */
+/* Polynomials for sinh r and cosh r on |r| <= ln(2) / 2. Worst: 2.47 ULP at 0.39363. */
 FORWARD_BY_RANGE(sinh, EXP_ORDINARY) { return sinh_or_cosh(x, true, full_range); }
 
-/* Likewise. Worst: 1.36 ULP at 4.5311. */
+/* Likewise. Worst: 2.66 ULP at 8.0184. */
 FORWARD_BY_RANGE(cosh, EXP_ORDINARY) { return sinh_or_cosh(x, false, full_range); }
 
 BACKWARD(sinh) { return mul(dy, cosh_formula(x, p)); }
 BACKWARD(cosh) { return mul(dy, sinh_formula(x, p)); }
 
-/* A fit of r coth r on |r| <= ln(2) / 4, and one division. Worst: 2.90 ULP at 0.52498. */
+/* A fit of r coth r on |r| <= ln(2) / 4, and one division. Worst: 2.68 ULP at 0.1781. */
 FORWARD(tanh) { return signed_like(x, quotient(tanh_of_size(x))); }
 BACKWARD_BY_RANGE(tanh, EXP_ORDINARY / 2) {
     return mul(dy, logistic_slope(add(x, x), 4, full_range));

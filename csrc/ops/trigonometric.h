@@ -3,10 +3,10 @@
 #include "../math/trig.h"
 #include "formula.h"
 
-/* A polynomial for sin r on |r| <= pi/2. Worst: 2.03 ULP at 1.1872e+32. */
+/* A polynomial for sin r on |r| <= pi/2. Worst: 2.19 ULP at 4.33e+20. */
 FORWARD_BY_RANGE(sin, TRIG_ORDINARY) { return sine(x, 0, full_range); }
 
-/* sin, a quarter turn on. Worst: 2.03 ULP at 6.3455e+26. */
+/* sin, a quarter turn on. Worst: 2.19 ULP at 2.1105e+17. */
 FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return sine(magnitude(x), 1, full_range); }
 
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
@@ -46,7 +46,7 @@ FORWARD(acos) {
 }
 BACKWARD(acos) { return negate(asin_grad_formula(dy, x, p)); }
 
-/* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. Worst: 2.24 ULP at 1.001. */
+/* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. Worst: 2.21 ULP at 1.2012. */
 FORWARD(atan) {
     vec a = magnitude(x);
     vec r = at_most(divide(1, a), a), z = mul(r, r);

@@ -23,16 +23,16 @@ INLINE vec mean_at(const panel *p, size_t row) {
     return divide(get(p, SUM, row), (double)p->batch->length);
 }
 
-/* Where the mean exceeds the spread, its rounding error shows. Deviations from it are exact
- * though, so one correction finds the float nearest to the mean, and another the drift from
- * there. No element is nearer than that float, so removing drift^2 cancels one bit at most. */
 INLINE vec if_offset(const panel *p, size_t row, vec correction) {
     return zero_where(equal(get(p, IS_OFFSET, row), 0), correction);
 }
 
+/* Where the mean exceeds the spread, its rounding error shows. Deviations from it are exact
+ * though, so one correction finds the float nearest to the mean, and another the drift from
+ * there. No element is nearer than that float, so removing drift^2 cancels one bit at most. */
 OUT_OF_LINE void refine_mean(panel *p) {
     run(p, &sum_deviations);
-    EACH_ROW_VEC (p, row)
+    EACH_ROW_VEC (p, row) /* subtracting leaves the other rows' -0 alone */
         set(p, CENTRE, row, sub(get(p, CENTRE, row), if_offset(p, row, negate(mean_at(p, row)))));
     run(p, &sum_deviations);
     EACH_ROW_VEC (p, row) set(p, DRIFT, row, if_offset(p, row, mean_at(p, row)));

@@ -45,7 +45,7 @@ typedef struct {
     } reductions[2];
 } pass;
 
-enum { MOST_KEPT = 4 };
+enum { MOST_KEPT = 8 }; /* twice what the longest formula needs, which is softmax's gradient */
 struct panel {
     const fa_row_batch *batch;
     size_t first_row, rows, lines;
@@ -56,7 +56,7 @@ struct panel {
     bool works_in_output;
 };
 
-/* The values of LANES rows at a time. Lanes beyond the panel's rows repeat one of those. */
+/* The values of LANES rows at a time. Lanes beyond the panel's rows hold ordinary values. */
 enum { PANEL_ROWS = FA_PANEL_WIDTH / sizeof(real) };
 #define EACH_ROW_VEC(p, row) for (size_t row = 0; row < (p)->rows; row += LANES)
 INLINE real *place_of(const panel *p, int name, size_t row) {

@@ -104,9 +104,9 @@ TWO_SUMS_PASS(sum_below_peak, weight_below_peak, POSITIVE_TERMS, TOTAL, one_at_p
               TIES)
 SUMMING_PASS(find_nans, nan_or_zero, NOWHERE, WHOLE_TERMS, TIES)
 
-/* Leaves in TOTAL the log of the sum of e^(logit - peak); 0 if the peak is infinite, and NaN if an
- * entry is. The peak's own 1 stays out of the sum, since it would swallow the small terms that are
- * the whole of log_softmax's top entry. */
+/* Leaves in TOTAL the log of the sum of e^(logit - peak); NaN if any entry is NaN, else 0 if the
+ * peak is infinite. The peak's own 1 stays out of the sum, since it would swallow the small terms
+ * that are the whole of log_softmax's top entry. */
 OUT_OF_LINE void find_log_of_total(panel *p) {
     begin_softmax(p);
     run(p, &sum_below_peak);

@@ -48,7 +48,7 @@ INLINE void move_each(transfer t, bool inward) {
     }
 }
 
-/* Spare lanes repeat the first row, so that they take no slow path. */
+/* Spare lanes get an ordinary value, so that they take no slow path. */
 INLINE void fill_spare_lanes(real *staged, size_t rows, real first) {
     if (rows % LANES) store(staged + rows / LANES * LANES, splat(first));
 }

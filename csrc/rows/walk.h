@@ -86,7 +86,8 @@ static void remake_work(const panel *p, piece *part) {
     if (p->kept_count) part->current = part->buffers[WORK];
 }
 
-/* A pass that writes to WORK may be repeated, so the values that it reads must stay as they are. */
+/* Runs a pass over the whole of each row. One that writes to WORK may be repeated later, so the
+ * values that it reads must stay as they are. */
 OUT_OF_LINE void run(panel *p, const pass *step) {
     piece *part = &p->latest;
     if (is_one_piece(p->batch)) {

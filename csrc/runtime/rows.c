@@ -9,9 +9,9 @@
 enum { OUT = FA_ROW_OUTPUT, ARRAYS = FA_ROW_ARRAYS };
 /* Abreast, a panel needs enough rows to fill its lanes. */
 enum { FEWEST_ABREAST = 12 };
-/* Fewer than these make runs of memory too short to be worth keeping whole rows. */
+/* A strip of fewer columns reads memory in runs that are too short. */
 enum { FEWEST_COLUMNS = 128 };
-/* Otherwise each row's partial sums take room in the cache. */
+/* Rows that do not run abreast each have a vec of partial sums, which takes room in the cache. */
 enum { MOST_OWN_LINES = 32 };
 /* A panel's size where there is a choice. Short rows are transposed, which wants the first-level
  * cache. For others it counts more that each panel takes a while to set up. */
@@ -84,8 +84,7 @@ static bool needs_buffer(const fa_row_batch *batch, int k, fa_format computing) 
     return batch->arrays[k].data && (batch->abreast || !fa_needs_no_staging(batch, k, computing));
 }
 
-/* Whole rows if they fit. Columns that do not fit go in wide, short pieces, as they lie in memory.
- */
+/* Whole rows if they fit. Columns that do not go in wide, short pieces, as they lie in memory. */
 static void choose_panel(row_job *job, size_t neighbours, bool columns, size_t buffers, size_t size,
                          size_t lanes) {
     fa_row_batch *b = &job->batch;

@@ -145,9 +145,10 @@ BINARY(vec, scale)
 /* clang-format on */
 
 /* True if any lane is NaN or larger in size than the limit, and sometimes if several are near
- * it. A sum of squares is the test with the fewest instructions. */
+ * it. Short of an instruction for this, a sum of squares is the cheapest test. */
 INLINE bool may_exceed(vec x, double limit) {
 #ifdef HAS_RANGE_INSTRUCTION
+    _Static_assert(REGS == 2, "the instruction takes two registers");
     return regs_exceed(x.regs[0], x.regs[1], (real)(limit < 0 ? -limit : limit));
 #else
     reg squares = reg_mul(x.regs[0], x.regs[0]);
