@@ -38,12 +38,12 @@ INLINE vec self_gated_slope(exp_parts minus_size, vec u) {
     return where(less(u, 0), g, sub(1, g));
 }
 
-/* 1 / (1 + e^-x). Worst: 3.44 ULP at -16.766. */
+/* 1 / (1 + e^-x). Worst: 2.79 ULP at -2.713. */
 FORWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return logistic(x, 1, full_range); }
 BACKWARD_BY_RANGE(sigmoid, EXP_ORDINARY) { return mul(dy, logistic_slope(x, 1, full_range)); }
 FROM_OUTPUT(sigmoid) { return mul(dy, neg_mul_add(y, y, y)); }
 
-/* x / (1 + e^-x). Worst: 3.59 ULP at -16.774. */
+/* x / (1 + e^-x). Worst: 3.02 ULP at -21.086. */
 FORWARD_BY_RANGE(silu, EXP_ORDINARY) {
     return over_one_plus_exp(finite_on_the_left(x, full_range), exp_split(x, -1, full_range));
 }
@@ -68,7 +68,7 @@ INLINE vec softplus_bump(vec t, double factor, bool full_range) {
     return uncap(times(log1p_up_to_one(capped_exp(e)), factor), e);
 }
 
-/* max(x, 0) + log1p(e^-|x|). Worst: 3.06 ULP at -0.53316. */
+/* max(x, 0) + log1p(e^-|x|). Worst: 2.82 ULP at -0.47678. */
 FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
@@ -81,14 +81,14 @@ BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, full_range)));
 }
 
-/* min(x, 0) - log1p(e^-|x|). Worst: 3.06 ULP at 0.53316. */
+/* min(x, 0) - log1p(e^-|x|). Worst: 2.82 ULP at 0.47678. */
 FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
     return negate(sub(softplus_bump(x, 1, full_range), at_most(x, 0)));
 }
 BACKWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) { return mul(dy, logistic(x, -1, full_range)); }
 
 /* With h = e^-x + 1/2, tanh(softplus x) = 1 / (h + 1 / (4 h)). In this form no product of two
- * rounded values carries the tail. Worst: 3.63 ULP at -5.9414. */
+ * rounded values carries the tail. Worst: 3.55 ULP at -5.1312. */
 FORWARD_BY_RANGE(mish, EXP_ORDINARY) {
     exp_parts parts = exp_split(x, -1, full_range);
     vec h = add_scaled(splat(0.5), exp_near_zero(parts), parts), divisor = add(h, divide(0.25, h));

@@ -50,7 +50,7 @@ FORWARD(soft_shrink) {
 BACKWARD(soft_shrink) { return hard_shrink_grad_formula(dy, x, p); }
 
 /* slope (x + offset / slope): near the root the sum is exact, so nothing cancels. A line too level
- * to have a root within range is evaluated as it stands. Worst: 1.34 ULP at 2.9961. */
+ * to have a root within range is evaluated as it stands. Worst: 1.34 ULP at 2.999. */
 INLINE vec hard_sigmoid_line(vec x, double slope, double offset) {
     double shift = offset / slope;
     if (RARELY(!(shift > -0x1p100 && shift < 0x1p100))) return add(scaled(x, slope), offset);
