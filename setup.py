@@ -12,6 +12,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+KERNEL_SOURCES = ["csrc/kernels.c", "csrc/row_kernels.c"]
 # A back end's flags reach its own kernels and nothing else.
 BACKEND_FLAGS = {
     "avx512": {
@@ -58,14 +59,14 @@ BACKENDS = backends_for(target())
 
 
 class BuildWithKernels(build_ext):
-    def compile_kernels(self, variant: tuple[str, int]) -> str:
-        backend, bits = variant
+    def compile_kernels(self, variant: tuple[str, str, int]) -> str:
+        source, backend, bits = variant
         kind = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
         flags = [*COMMON_FLAGS[kind], *KERNEL_FLAGS[kind], *BACKEND_FLAGS[backend][kind]]
         if kind == "unix" and self.is_gcc():
             flags += GCC_KERNEL_FLAGS
         (built,) = self.compiler.compile(
-            ["csrc/kernels.c"],
+            [source],
             output_dir=f"{self.build_temp}/{backend}_{bits}",
             macros=[("FA_BACKEND", backend), ("FA_BITS", str(bits))],
             extra_postargs=flags,
@@ -78,7 +79,7 @@ class BuildWithKernels(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         msvc = self.compiler.compiler_type == "msvc"
-        variants = list(product(BACKENDS, (32, 64)))
+        variants = list(product(KERNEL_SOURCES, BACKENDS, (32, 64)))
         # MSVC's driver sets itself up on first use, which is not safe from several threads.
         with ThreadPoolExecutor(1 if msvc else os.cpu_count()) as pool:
             ext.extra_objects = list(pool.map(self.compile_kernels, variants))

@@ -1,5 +1,5 @@
-/* Makes a kernel of each row of ops.def. Compiled once per back end (FA_BACKEND) and precision
- * (FA_BITS), with that back end's own flags. */
+/* Makes a kernel of each elementwise op in ops.def. Compiled once per back end (FA_BACKEND) and
+ * precision (FA_BITS), with that back end's own flags. */
 #include "chain.h"
 #include "loops.h"
 #include "ops/arithmetic.h"
@@ -12,15 +12,13 @@
 #include "ops/piecewise.h"
 #include "ops/power.h"
 #include "ops/trigonometric.h"
-#include "rows/norms.h"
-#include "rows/softmax.h"
+#include "rows/buffer_sums.h"
 
 _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
                "the runtime pads its buffers to these");
 
 #define KERNEL(name, arity, cost, traits) DEFINE_LOOP(name, arity, cost, traits)
-#define ROW(name, arity, cost)                                                                     \
-    static void name##_kernel(const fa_row_batch *batch) { for_each_panel(batch, name##_row); }
+#define ROW(name, arity, cost)
 #include "ops.def"
 
 static fa_elementwise_kernel *const elementwise_kernels[] = {
@@ -29,23 +27,16 @@ static fa_elementwise_kernel *const elementwise_kernels[] = {
 #include "ops.def"
 };
 
-static fa_row_kernel *const row_kernels[] = {
-#define KERNEL(name, arity, cost, traits)
-#define ROW(name, arity, cost) name##_kernel,
-#include "ops.def"
-};
-
-#define TABLE_NAME(backend, bits) TABLE_NAME_EXPANDED(backend, bits)
-#define TABLE_NAME_EXPANDED(backend, bits) fa_kernels_##backend##_##bits
+extern fa_row_kernel *const OWN_NAME(fa_row_kernels)[];
 
 /* In the costs of ops.def. With 512-bit registers, only gelu and erfc are slower than a table. */
 enum { TABLED_FROM = sizeof(reg) < 64 ? 0 : 600 };
 
-const fa_kernels TABLE_NAME(FA_BACKEND, FA_BITS) = {
+const fa_kernels OWN_NAME(fa_kernels) = {
     .lanes = LANES,
     .tabled_from = TABLED_FROM,
     .elementwise = elementwise_kernels,
-    .rows = row_kernels,
+    .rows = OWN_NAME(fa_row_kernels),
     .chain = run_chain,
     .sum = sum_buffer,
     .accumulate = accumulate_buffer,

@@ -80,7 +80,7 @@ enum {
     FA_SHORT_ROW = 32,     /* rows shorter than this must run abreast */
     FA_PIECE_UNIT = 96,    /* pieces of a row begin at multiples of this */
     FA_PANEL_WIDTH = 2048, /* in bytes: a panel has at most so many, of one value for each row */
-    FA_ROW_VALUES = 9,     /* how many such values a formula may have */
+    FA_ROW_VALUES = 10,    /* how many such values a formula may have */
     FA_PARTIALS_BYTES = 2 * FA_VEC_BYTES, /* for one sum of one row */
 };
 

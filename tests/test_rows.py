@@ -85,6 +85,21 @@ def test_a_long_float64_row(op, backend):
     assert_within(8, ulp_errors(y, exact, unit(op, pattern)), 0.0)
 
 
+@pytest.mark.parametrize("op", SOFTMAXES)
+@pytest.mark.parametrize(("dtype", "widest"), [(FLOAT32, 140), (FLOAT64, 800)], ids=str)
+def test_entries_that_fade_through_the_subnormals(op, dtype, widest):
+    gaps = np.linspace(widest - 130, widest, effort(600))
+    check(op, cast(np.stack([0.3 - gaps, gaps * 0 + 0.3, -gaps / 2 - widest / 2], -1), dtype))
+
+
+def test_millions_of_vanishing_entries_add_up(backend):
+    for gap in (105, 112, 117, 119, 121):
+        x = np.full(effort(10**7), -gap, FLOAT32)
+        x[0] = 0
+        exact = -(x.size - 1) * np.exp(-np.float64([gap]))
+        assert_within(8, ulp_errors(fastact.log_softmax(x)[:1], exact), gap)
+
+
 def test_known_values(backend):
     top, other = fastact.log_softmax(np.float32([20, 0]))
     assert other == -20

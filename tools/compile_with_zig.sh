@@ -6,6 +6,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 compile="python -m ziglang cc -c -o $scratch/discarded.o $WARNINGS"
 python - <<'END' | xargs -P "$(nproc)" -L 1 $compile
+from itertools import product
 from pathlib import Path
 
 import setup
@@ -17,7 +18,7 @@ for system in ("linux-musl", "macos", "windows-gnu"):
             print(*common, source)
         for backend in setup.backends_for(cpu):
             flags = [*common, *setup.KERNEL_FLAGS["unix"], *setup.BACKEND_FLAGS[backend]["unix"]]
-            for bits in (32, 64):
-                print(*flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits} csrc/kernels.c")
+            for source, bits in product(setup.KERNEL_SOURCES, (32, 64)):
+                print(*flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits}", source)
 END
 echo "the C sources compile for musl, macOS and Windows"

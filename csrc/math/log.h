@@ -17,8 +17,8 @@ INLINE vec log1p_near_zero(vec r) {
     return neg_mul_add(s, neg_mul_add(z, polynomial(z, LOG), r), r);
 }
 
-/* For r in [0, 1], with no reduction. */
-INLINE vec log1p_up_to_one(vec r) { return neg_mul_add(mul(r, r), rational(r, LOG_UP_TO_2), r); }
+/* For r in [0, 1], with no reduction. r is not squared, since a subnormal square is slow. */
+INLINE vec log1p_up_to_one(vec r) { return neg_mul_add(r, mul(r, rational(r, LOG_UP_TO_2)), r); }
 
 /* Beyond LOG_ORDINARY in size for every x that is not positive, normal and finite. */
 #define LOG_ORDINARY ((3 - EXPONENT_BIAS) * LOG_UNIT)

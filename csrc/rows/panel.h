@@ -31,6 +31,7 @@ typedef struct {
     fa_format out_format;
     char *partials[2]; /* what a pass's reductions have found so far */
     buffer upcoming[2];
+    bool full_range; /* for a formula to tell its terms that some row needs their longer path */
 } piece;
 
 typedef struct panel panel;

@@ -7,16 +7,19 @@
 #include "panel.h"
 
 /* Stores each term in `target`. */
-#define WRITING_PASS(name, term, target)                                                           \
-    DEFINE_PASS(name, sweep, (term, target, false), target, {{0}})
+#define WRITING_PASS(name, term, target) DEFINE_PASS(name, sweep, (term, target, 0), target, {{0}})
 
 /* Likewise, and leaves each row's largest term, or their sum, in the value `result`. A maximum is
  * unspecified for a row that holds a NaN, and is never -0. */
 #define MAXIMUM_PASS(name, term, target, result)                                                   \
-    DEFINE_PASS(name, sweep, (term, target, true), target, {{LARGEST_TERM, result}})
+    DEFINE_PASS(name, sweep, (term, target, 1), target, {{LARGEST_TERM, result}})
 #define SUMMING_PASS(name, term, target, kind, result)                                             \
     DEFINE_PASS(name, sum, (term, target, kind, term, NO_TERMS), target, {{kind, result}})
 
+/* `depth` is the largest of the negated terms. */
+#define EXTREMES_PASS(name, term, target, peak, depth)                                             \
+    DEFINE_PASS(name, sweep, (term, target, 2), target,                                            \
+                {{LARGEST_TERM, peak}, {LARGEST_TERM, depth}})
 #define TWO_SUMS_PASS(name, term, kind, result, other, other_kind, other_result)                   \
     DEFINE_PASS(name, sum, (term, NOWHERE, kind, other, other_kind), NOWHERE,                      \
                 {{kind, result}, {other_kind, other_result}})
@@ -46,34 +49,35 @@ INLINE pair *partials_at(const line *l, int reduction, size_t way, size_t lines)
     return (pair *)l->part.partials[reduction] + way * lines + l->index;
 }
 
-INLINE void keep_largest(const line *l, vec x, bool first) {
-    real *largest = (real *)partials_at(l, 0, 0, 0);
+INLINE void keep_largest(const line *l, int reduction, vec x, bool first) {
+    real *largest = (real *)partials_at(l, reduction, 0, 0);
     store(largest, first ? x : at_least(x, load(largest)));
 }
 
-INLINE void sweep_each(line l, size_t lines, term_function *term, int target, bool finds_largest) {
+INLINE void sweep_each(line l, size_t lines, term_function *term, int target, int extremes) {
     const size_t last = l.part.length - LANES;
     for (size_t k = 0; k < lines; k++) {
         move_to_line(&l, k);
-        vec end = term(&l, last), largest = end;
+        vec end = term(&l, last), largest = end, smallest = end;
         for (size_t i = 0; i < last; i += LANES) {
             vec x = term(&l, i);
             put(&l, target, i, x);
-            largest = at_least(largest, x);
+            largest = at_least(largest, x), smallest = at_most(smallest, x);
         }
         put(&l, target, last, end);
-        if (finds_largest) keep_largest(&l, largest, l.part.start == 0);
+        if (extremes > 0) keep_largest(&l, 0, largest, l.part.start == 0);
+        if (extremes > 1) keep_largest(&l, 1, negate(smallest), l.part.start == 0);
     }
 }
 
-INLINE void sweep_abreast(line l, size_t lines, term_function *term, int target,
-                          bool finds_largest) {
+INLINE void sweep_abreast(line l, size_t lines, term_function *term, int target, int extremes) {
     for (size_t i = 0; i < l.part.length; i++) {
         for (size_t k = 0; k < lines; k++) {
             move_to_line(&l, k);
             vec x = term(&l, i);
             put(&l, target, i, x);
-            if (finds_largest) keep_largest(&l, x, l.part.start + i == 0);
+            if (extremes > 0) keep_largest(&l, 0, x, l.part.start + i == 0);
+            if (extremes > 1) keep_largest(&l, 1, negate(x), l.part.start + i == 0);
         }
     }
 }

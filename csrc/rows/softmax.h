@@ -2,7 +2,7 @@
  *
  * Rounding x - max would cost up to 64 ULP. Instead each weight is e^x times a power of two
  * common to the row, which costs nothing. That power lifts even the weights of subnormal
- * results into the normal range, so no entry takes a slower path, masked or not. */
+ * results into the normal range, so exp never takes a slower path, masked or not. */
 #pragma once
 #include "../math/exp.h"
 #include "../math/log.h"
@@ -10,12 +10,28 @@
 
 enum { MASK = 1, DY = 2 }; /* the inputs after x */
 
-/* The row values. The logits are x scale + mask - OFFSET, and PEAK is the largest. */
-enum { PEAK, OFFSET, ROUNDING, FLOOR, TOTAL, TIES, INVERSE, INVERSE_LOW, DY_SUM, SOFTMAX_VALUES };
+/* The row values. The logits are x scale + mask - OFFSET, from -DEPTH up to PEAK. */
+enum {
+    PEAK,
+    DEPTH,
+    OFFSET,
+    ROUNDING,
+    FLOOR,
+    TOTAL,
+    TIES,
+    INVERSE,
+    INVERSE_LOW,
+    DY_SUM,
+    SOFTMAX_VALUES
+};
 _Static_assert((int)SOFTMAX_VALUES <= FA_ROW_VALUES, "the runtime makes room for these");
 
-/* The largest weight is about 2^64, or 2^128 in float64. */
-#define TOP_EXPONENT BY_PRECISION(64, 128)
+/* The largest weight is about 2^72, or 2^144 in float64. */
+#define TOP_EXPONENT BY_PRECISION(72, 144)
+#define TOP_WEIGHT BY_PRECISION(0x1p72, 0x1p144)
+
+/* If a row's logits lie within this of each other, no weight is faint or at the floor. */
+#define NARROW BY_PRECISION(54, 650)
 
 INLINE vec logit(const line *l, size_t i) {
     if (!has(l, MASK)) return mul(element(l, i), l->parameter);
@@ -24,8 +40,8 @@ INLINE vec logit(const line *l, size_t i) {
 }
 INLINE vec less_offset(const line *l, size_t i) { return sub(element(l, i), row_value(l, OFFSET)); }
 
-MAXIMUM_PASS(find_peak, element, NOWHERE, PEAK)
-MAXIMUM_PASS(make_logits, logit, WORK, PEAK)
+EXTREMES_PASS(find_peak, element, NOWHERE, PEAK, DEPTH)
+EXTREMES_PASS(make_logits, logit, WORK, PEAK, DEPTH)
 WRITING_PASS(subtract_offset, less_offset, WORK)
 
 INLINE bool has_mask(const panel *p) { return p->batch->arrays[MASK].data; }
@@ -33,11 +49,12 @@ INLINE bool has_mask(const panel *p) { return p->batch->arrays[MASK].data; }
 /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
 OUT_OF_LINE void begin_softmax(panel *p) {
     run(p, has_mask(p) || p->batch->parameter != 1 ? &make_logits : &find_peak);
-    bool any_large = false;
+    bool any_large = false, any_wide = false;
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
         mask large = beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT));
         any_large |= any(large);
+        any_wide |= any(beyond(add(peak, get(p, DEPTH, row)), NARROW));
         vec offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
         vec exponent = round_even(neg_mul_add(zero_where(large, peak), LOG2_E, TOP_EXPONENT));
         set(p, OFFSET, row, offset);
@@ -45,23 +62,39 @@ OUT_OF_LINE void begin_softmax(panel *p) {
         set(p, ROUNDING, row, add(exponent, ROUNDER_FOR(FINE)));
         set(p, FLOOR, row, mul(add(exponent, EXPONENT_BIAS), -LN2));
     }
+    p->latest.full_range = any_wide;
     if (RARELY(any_large)) run(p, &subtract_offset);
 }
 
-/* At the floor the exponent field is 0, so the weight is exactly 0. */
-INLINE vec weight_of(vec logit, vec floor, vec rounding) {
-    exp_parts e = exp_reduce(at_least(logit, floor), RATE(1), FINE, rounding);
+/* At the floor the exponent field is 0, so the weight is exactly 0. Those just above are
+ * too small to count, and their sums' errors would be subnormal, so they drop to it as well. */
+INLINE vec weight_of(vec logit, vec floor, vec rounding, bool full_range) {
+    if (full_range) logit = where(less(logit, add(floor, (FRACTION_BITS + 2) * LN2)), floor, logit);
+    exp_parts e = exp_reduce(logit, RATE(1), FINE, rounding);
     return mul(exp_near_zero(e), power_from_bits(e));
 }
 
 INLINE vec weight(const line *l, size_t i) {
     prefetch_upcoming(l, NEXT_X, i);
-    return weight_of(element(l, i), row_value(l, FLOOR), row_value(l, ROUNDING));
+    return weight_of(element(l, i), row_value(l, FLOOR), row_value(l, ROUNDING),
+                     l->part.full_range);
 }
 
+/* A faint weight's products would underflow, which takes Intel's CPUs ten times as long. So its
+ * quotient is formed higher up and then lowered, unless it is sure to round to 0. The products
+ * follow the branch, or gcc would start them ahead of it. */
 INLINE vec probability(const line *l, size_t i) {
-    vec weight = element(l, i);
-    return mul_add(weight, row_value(l, INVERSE), mul(weight, row_value(l, INVERSE_LOW)));
+    vec weight = element(l, i), faint_below = splat(BY_PRECISION(0x1p-8, 0x1p-804));
+    vec wrapping = splat_bits(SIGN_BIT - 1), lowered = splat(0); /* 0 wraps past every weight */
+    mask faint = bits_greater(add_bits(faint_below, wrapping), add_bits(weight, wrapping));
+    if (RARELY(l->part.full_range && any(faint))) {
+        vec kept = zero_where(less(weight, BY_PRECISION(0x1p-82, 0x1p-934)), weight);
+        vec raised = mul(kept, mul(row_value(l, INVERSE), TOP_WEIGHT));
+        lowered = where(faint, gradual_product(raised, splat(1 / TOP_WEIGHT)), 0);
+        weight = zero_where(faint, weight);
+    }
+    vec low = mul(weight, row_value(l, INVERSE_LOW));
+    return or_bits(mul_add(weight, row_value(l, INVERSE), low), lowered);
 }
 
 SUMMING_PASS(make_weights, weight, WORK, POSITIVE_TERMS, TOTAL)
@@ -79,8 +112,9 @@ OUT_OF_LINE void weigh(panel *p) {
     EACH_ROW_VEC (p, row) {
         vec total = get(p, TOTAL, row);
         vec inverse = where(equal(total, 0), for_empty_rows(p), divide(1, total));
+        vec low = mul(neg_mul_add(total, inverse, 1), inverse);
         set(p, INVERSE, row, inverse);
-        set(p, INVERSE_LOW, row, mul(neg_mul_add(total, inverse, 1), inverse));
+        set(p, INVERSE_LOW, row, zero_where(less(magnitude(low), SMALLEST_NORMAL), low));
     }
 }
 
@@ -113,7 +147,7 @@ OUT_OF_LINE void find_log_of_total(panel *p) {
     bool any_infinite = false;
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
-        vec top = weight_of(peak, get(p, FLOOR, row), get(p, ROUNDING, row));
+        vec top = weight_of(peak, get(p, FLOOR, row), get(p, ROUNDING, row), true);
         vec rest = add(sub(get(p, TIES, row), 1), divide(get(p, TOTAL, row), top));
         set(p, TOTAL, row, log_one_plus(rest));
         any_infinite |= any(beyond(peak, LARGEST));

@@ -80,7 +80,7 @@ static void walk_piece(const panel *p, piece *part, const pass *step) {
 static void remake_work(const panel *p, piece *part) {
     if (p->kept_count && !p->works_in_output) {
         piece again = *part;
-        again.start = 0, again.partials[0] = p->batch->spare;
+        again.start = 0, again.partials[0] = again.partials[1] = p->batch->spare;
         for (int k = 0; k < p->kept_count; k++) walk_piece(p, &again, p->kept[k]);
     }
     if (p->kept_count) part->current = part->buffers[WORK];

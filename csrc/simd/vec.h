@@ -12,6 +12,11 @@
 #define QUOTED(text) #text
 #include BACKEND_HEADER(FA_BACKEND)
 
+/* A name that is this compilation's own, such as fa_kernels_avx2_32. */
+#define OWN_NAME(name) NAME_FOR(name, FA_BACKEND, FA_BITS)
+#define NAME_FOR(name, backend, bits) JOINED(name, backend, bits)
+#define JOINED(name, backend, bits) name##_##backend##_##bits
+
 enum { REG_LANES = sizeof(reg) / sizeof(real), LANES = REGS * REG_LANES };
 _Static_assert(REGS == 2 || REGS == 4, "EACH_REG and FOLD_REGS spell out these two cases");
 
