@@ -72,10 +72,15 @@ typedef struct {
 /* Null if the program can run, else what is wrong with it. */
 const char *fa_check_program(fa_program *program);
 
-/* Both return false, with the outputs untouched, if memory runs out. A row op has FA_MAX_ARITY
- * inputs, an absent one with null data, and one output. */
+/* Both return false, with the outputs untouched, if memory runs out. A row op's absent arrays have
+ * null data, and an input with one value for each row has strides of 0 along it. */
 bool fa_run_program(const fa_program *program, const fa_call *call);
 bool fa_run_rows(int kernel, const fa_call *call);
+
+/* Whether a class that is not `ignored` lies outside [0, count). If so, `stray` is the flat
+ * index of the first. */
+bool fa_find_stray_class(const fa_array *classes, int ndim, const intptr_t *shape, size_t count,
+                         double ignored, size_t *stray);
 
 /* The rows of ops.def. Each list ends with a null name. */
 enum { FA_COSTLY = 200 }; /* from this cost on, a kernel is slower than memory */

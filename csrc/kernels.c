@@ -18,12 +18,12 @@ _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
                "the runtime pads its buffers to these");
 
 #define KERNEL(name, arity, cost, traits) DEFINE_LOOP(name, arity, cost, traits)
-#define ROW(name, arity, cost)
+#define ROW(name, arity, cost, traits)
 #include "ops.def"
 
 static fa_elementwise_kernel *const elementwise_kernels[] = {
 #define KERNEL(name, arity, cost, traits) name##_kernel,
-#define ROW(name, arity, cost)
+#define ROW(name, arity, cost, traits)
 #include "ops.def"
 };
 
@@ -40,5 +40,6 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .chain = run_chain,
     .sum = sum_buffer,
     .accumulate = accumulate_buffer,
+    .drain = drain_sums,
     .fence = store_fence,
 };

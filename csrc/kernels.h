@@ -4,7 +4,7 @@
 
 enum {
 #define KERNEL(name, arity, cost, traits) FA_KERNEL_##name,
-#define ROW(name, arity, cost)
+#define ROW(name, arity, cost, traits)
 #include "ops.def"
 };
 
@@ -19,6 +19,14 @@ enum {
     FLOAT16_TABLE = 2,  /* on a large float16 array, slower than a table of its results */
     BFLOAT16_TABLE = 4, /* likewise for bfloat16 */
     TABLES = FLOAT16_TABLE | BFLOAT16_TABLE,
+};
+
+/* Those of its row ops. */
+enum {
+    TAKES_DY = 1,      /* as its last input */
+    DY_PER_ROW = 2,    /* and that has one value for each row */
+    TAKES_CLASSES = 4, /* as its second input, one for each row */
+    SUMS_WEIGHTS = 8,  /* the gradients of its weight and bias follow its first output */
 };
 
 /* Every back end's vec fills a whole fraction of these. */
@@ -66,6 +74,7 @@ typedef struct {
     ptrdiff_t along, across;
     fa_format format;
     bool direct;        /* if not, only the batch's `read` and `write` can make sense of it */
+    bool per_row;       /* it has one value for a row, and is never staged */
     const void *layout; /* for those two */
     char *scratch;      /* where its panels are staged, if any may be */
 } fa_row_array;
@@ -75,12 +84,13 @@ static inline bool fa_is_contiguous(const fa_row_array *array, ptrdiff_t stride)
     return array->direct && stride == (ptrdiff_t)fa_size_of(array->format);
 }
 
-enum { FA_ROW_OUTPUT = FA_MAX_ARITY, FA_ROW_ARRAYS };
+/* A batch's arrays. The inputs that are not named here come first, in the op's order. */
+enum { FA_ROW_CLASSES = 2, FA_ROW_DY, FA_ROW_OUTPUT, FA_ROW_ARRAYS };
 enum {
     FA_SHORT_ROW = 32,     /* rows shorter than this must run abreast */
     FA_PIECE_UNIT = 96,    /* pieces of a row begin at multiples of this */
     FA_PANEL_WIDTH = 2048, /* in bytes: a panel has at most so many, of one value for each row */
-    FA_ROW_VALUES = 10,    /* how many such values a formula may have */
+    FA_ROW_VALUES = 15,    /* how many such values a formula may have */
     FA_PARTIALS_BYTES = 2 * FA_VEC_BYTES, /* for one sum of one row */
 };
 
@@ -89,16 +99,27 @@ enum {
 typedef void fa_row_transfer(const fa_row_array *array, size_t first, size_t rows, size_t start,
                              size_t length, fa_format computing, void *buffer);
 
+/* A sum over rows for each place in a row. `lows` gathers what `highs` loses. */
+typedef struct {
+    char *highs, *lows;
+} fa_row_sums;
+
+/* What makes a row of a norm standard: ((x SCALING - CENTRE) - DRIFT) GAIN. */
+enum { FA_SCALING, FA_CENTRE, FA_DRIFT, FA_GAIN, FA_STATISTICS };
+
 /* Evenly spaced rows, and one thread's memory for them. rows.c decides all this. */
 typedef struct {
     fa_row_array arrays[FA_ROW_ARRAYS]; /* the inputs, then the output */
     size_t rows, length;
-    double parameter;
+    const double *parameters;
     bool abreast;             /* give each lane a row of its own; the results are the same */
     size_t panel_rows, piece; /* how many rows are walked at once, and how much of each */
     char *work, *values, *partials[2], *spare;
     ptrdiff_t pitch; /* from one row to the next in scratch memory, unless abreast */
     fa_row_transfer *read, *write;
+    /* For a kernel that SUMS_WEIGHTS; runtime/weights.c says when it gets which. */
+    fa_row_sums sums[2];             /* for the weight and the bias, unless null */
+    char *statistics[FA_STATISTICS]; /* unless null, it writes these and nothing else */
 } fa_row_batch;
 
 /* Passes read only the computing type, but can store any format that the kernels take. */
@@ -118,9 +139,10 @@ typedef struct {
     /* On whole blocks. All sources are in the computing type. */
     void (*chain)(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
                   size_t count);
-    /* The two take buffers of the computing type, readable up to FA_VEC_BYTES. */
+    /* The three take buffers of the computing type, readable up to FA_VEC_BYTES. */
     double (*sum)(const void *terms, size_t count);
     void (*accumulate)(void *totals, void *errors, const void *terms, size_t count);
+    void (*drain)(fa_row_sums totals, fa_row_sums part, size_t count); /* leaves zeros behind */
     /* Orders uncached stores before those that follow. */
     void (*fence)(void);
 } fa_kernels;

@@ -36,6 +36,13 @@ def row_results(x):
             yield f"{op} {list(options)}", (act(x), act.backward(y, x), act.backward(y, y=act(x)))
     yield "logsumexp", (fastact.logsumexp(x), fastact.logsumexp(x, 0), fastact.logsumexp(x, None))
     yield "norms", (fastact.layer_norm(x, y[0], y[1]), fastact.rms_norm(x, y[0]))
+    yield "norms' gradients", (*grad.layer_norm(y, x, y[0], y[1]), *grad.rms_norm(y, x, y[:, :1]))
+    yield "norms of columns", grad.layer_norm(y, x, y[:, :1], y[:, :1], axis=0)
+    yield "normalize", (fastact.normalize(x), grad.normalize(y, x), grad.normalize(y, x, 0))
+    yield "logsumexp's gradient", (grad.logsumexp(y[:, 0], x, scale=9.3, mask=mask),)
+    for options in ({"target": np.arange(len(x)) % 6}, {"target": np.argmax(bits(x), -1)}):
+        loss = fastact.cross_entropy(x, **options, label_smoothing=0.1)
+        yield "cross_entropy", (loss, grad.cross_entropy(y[:, 0], x, **options))
     yield "glu", (fastact.glu(x, 0), grad.glu(y[: len(x) // 2], x, 0))
     for op in "add subtract multiply divide maximum minimum".split():
         for other in (y, y[0], y[:, :1]):

@@ -59,3 +59,49 @@ def softmax_gradient(m, x, dy):
 def log_softmax_gradient(m, x, dy):
     y = softmax(m, x)
     return dy - y * total(dy), abs(dy) + y * total(abs(dy))
+
+
+def logsumexp_gradient(m, x, dy):
+    return (dx := softmax(m, x) * dy[..., None]), abs(dx)
+
+
+def normalize(m, x, eps=1e-12):
+    return x / np.maximum(m.sqrt(total(x * x)), eps)
+
+
+def normalize_gradient(m, x, dy, eps=1e-12):
+    length = m.sqrt(total(x * x))
+    y, divisor = normalize(m, x, eps) * (length >= eps), np.maximum(length, eps)
+    return (dy - y * total(y * dy)) / divisor, (abs(dy) + abs(y) * total(abs(y * dy))) / divisor
+
+
+def norm_gradients(m, x, dy, weight, eps, centred):
+    """dx and the terms of dweight, each with the sizes of its terms. A standard value is exact to
+    an ULP of 1 where the mean is taken off."""
+    length, g = x.shape[-1], dy * weight
+    if centred:
+        x = x - x[..., :1]
+        x = x - total(x) / length
+    root = m.sqrt(total(x * x) / length + eps)
+    z = x / root
+    z_size = np.maximum(abs(z), 1 * centred)
+    dx = g - centred * total(g) / length - z * total(g * z) / length
+    size = abs(g) + centred * total(abs(g)) / length + z_size * total(abs(g) * z_size) / length
+    return (dx / root, size / root), (dy * z, abs(dy) * z_size)
+
+
+def shares(x, target, smoothing):
+    """How much of the target each class has."""
+    smoothing = (x.flat[0].__class__ if x.dtype == object else float)(smoothing)
+    chosen = np.arange(x.shape[-1]) == np.asarray(target)[..., None]
+    return np.where(chosen, 1 - smoothing, 0) + smoothing / x.shape[-1]
+
+
+def cross_entropy(m, x, target, label_smoothing=0):
+    weights = shares(x, target, label_smoothing)
+    return -(np.where(weights > 0, log_softmax(m, x), 0) * weights).sum(-1)
+
+
+def cross_entropy_gradient(m, x, dy, target, label_smoothing=0):
+    y, weights = softmax(m, x), shares(x, target, label_smoothing)
+    return (y - weights) * dy[..., None], (y + weights) * abs(dy)[..., None]

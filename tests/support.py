@@ -43,6 +43,17 @@ def uniform(shape, dtype="float32", size=4, seed=0):
     return cast(np.random.default_rng(seed).uniform(-size, size, shape), dtype)
 
 
+def awkward_rows(length, dtype, seed=0):
+    info, rng = ml_dtypes.finfo(dtype), np.random.default_rng(seed)
+    noise, top, tiny = rng.uniform(-1, 1, length), float(info.max), float(info.tiny)
+    rows = [noise * size for size in (1e-3, 1, 4, 20, 110, 800, top, tiny, top**0.5, tiny**0.5)]
+    rows += [noise * 3 + mean for mean in (-500, -90, 90, 1000, 2.0 ** (info.nmant - 2))]
+    rows += [np.full(length, value) for value in (0, 0.1, -top, top)]
+    rows += [np.where(np.arange(length) == length // 2, peak, noise) for peak in (18, 40, 100)]
+    rows.append(np.where(np.arange(length) == 0, 1 + float(info.eps), 1) * 1024)
+    return cast(rows, dtype)
+
+
 def specials(dtype):
     info = ml_dtypes.finfo(dtype)
     sizes = np.array([0, info.smallest_subnormal, info.tiny, 1, info.max, np.inf, np.nan], float)

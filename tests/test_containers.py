@@ -239,3 +239,18 @@ def test_public_functions_pickle_by_their_public_names():
     ):
         assert pickle.loads(pickle.dumps(function)) is function
         assert b"fastact._" not in pickle.dumps(function)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_loss_and_its_gradient_stay_lazy(axis):
+    dask = pytest.importorskip("dask.array")
+    x = np.sin(np.arange(120.0)).reshape(4, 5, 6)
+    target, dy = x.argmin(axis), x.max(axis)[0]
+    lazy_x, lazy_target = dask.from_array(x, 2), dask.from_array(target, 3)
+    for call in (
+        lambda x, target: fastact.cross_entropy(x, target, axis),
+        lambda x, target: fastact.grad.cross_entropy(dy, x, target, axis),
+        lambda x, target: fastact.grad.logsumexp(target, x, axis),
+        lambda x, target: fastact.grad.normalize(x, x, (axis, ...)),
+    ):
+        assert_same_bits(call(lazy_x, lazy_target).compute(), call(x, target))

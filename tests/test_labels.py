@@ -215,3 +215,47 @@ def test_a_condition_needs_every_label():
     chosen = fastact.fuse(lambda x, keep: np.where(keep, x, 0))
     with pytest.raises(ValueError, match="keep has no bool for some labels"):
         chosen(FRAME["a"], pd.Series([True, False], list("zy")))
+
+
+@pytest.mark.parametrize("x", [FRAME, ARRAY])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_target_and_its_dy_go_by_the_labels_of_the_rows(x, axis):
+    rows = FRAME.axes[1 - axis]
+    target, dy = pd.Series([1, 0, 0][: len(rows)], rows), FRAME.sum(axis=axis)
+    loss = fastact.cross_entropy(FRAME.values, target.values, axis)
+    dx = grad.cross_entropy(dy.values, FRAME.values, target.values, axis)
+    target, dy = target[::-1], dy[::-1]
+    if x is ARRAY:
+        target, dy = (xr.DataArray(a, dims=x.dims[1 - axis]) for a in (target, dy))
+    got = fastact.cross_entropy(x, target, axis)
+    assert list(pd.Series(got.to_pandas() if x is ARRAY else got).index) == list(rows)
+    assert_same_bits(got, loss)
+    assert type(got := grad.cross_entropy(dy, x, target, axis)) is type(x)
+    assert_same_bits(got, dx)
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_the_result_of_logsumexp_serves_as_its_dy(keepdims):
+    cube = xr.concat([ARRAY, ARRAY * 2], "run").transpose("t", "run", "c")
+    for x, turn in ((FRAME, lambda y: y[::-1]), (cube, lambda y: y[::-1].T)):
+        y = fastact.logsumexp(x, 1, keepdims=keepdims)
+        expected = grad.logsumexp(y.values, x.values, 1, keepdims=keepdims)
+        assert_same_bits(grad.logsumexp(turn(y), x, 1, keepdims=keepdims), expected)
+
+
+def test_a_target_with_other_labels_or_gaps_is_refused():
+    with pytest.raises(ValueError, match="target is labelled"):
+        fastact.cross_entropy(FRAME, pd.Series([0, 1, 1], list("xyq")))
+    with pytest.raises(ValueError, match="ignore_index"):
+        fastact.cross_entropy(FRAME, pd.Series([0, 1, None], list("xyz"), "Int64"))
+    with pytest.raises(ValueError, match="dimension 'c'"):
+        fastact.cross_entropy(ARRAY, xr.DataArray([0, 1, 1], dims="c"))
+
+
+@pytest.mark.parametrize("gradient", [grad.multiply, grad.rms_norm])
+def test_a_weights_gradient_is_in_the_weights_own_order(gradient):
+    weight, out = pd.Series([2.0, 3.0], list("ba")), np.empty(2)
+    expected = gradient(1.0, FRAME.values, [3.0, 2.0])[1][::-1]
+    assert_same_bits(gradient(1.0, FRAME, weight)[1], expected)
+    assert gradient(1.0, FRAME, weight, out=(None, out))[1] is out
+    assert_same_bits(out, expected)

@@ -62,6 +62,10 @@ ROW_CALLS = {
     "a norm": ((64, 502_570), "fastact.layer_norm(x, keep, keep, out=x)"),
     "tall columns": ((32_768, 1024), "fastact.softmax(x, 0, out=x)"),
     "a gradient down columns": ((1024, 32_768), "grad.log_softmax(x, x, 0, mask=keep, out=x)"),
+    "a loss": ((64, 502_570), "grad.cross_entropy(1.0, x, np.arange(64), out=x)"),
+    "sums by a program": ((2048, 16_384), "grad.layer_norm(x, x, x[0] + 0, 1, out=(x, None, None))[0]"),
+    "slots": ((2048, 16_384), "grad.layer_norm(x, x, *x[:2] + 0, out=(x, None, None))[0]"),
+    "short rows": ((4 * 10**6, 3), "grad.rms_norm(x, x, keep, out=(x, None))[0]"),
     "narrow columns": ((4 * 10**6, 3), "fastact.softmax(x, 0, out=x)"),
     "a mask over two axes": ((2, 32, 700, 700), "fastact.softmax(x, (2, 3), mask=keep, out=x)"),
 }
@@ -106,6 +110,9 @@ def test_every_kind_of_call_runs_on_a_small_stack(backend):
                     fastact.logsumexp(v), fastact.power(v, v), grad.power(v, v, v)
                     fastact.fuse(lambda a: np.sin(a * 2 + 1) / a).grad(v, v * 1.0)
                     grad.softmax(v, v, mask=v > 0), grad.log_softmax(v, v, 0)
+                    grad.layer_norm(v, v, v, v[0]), grad.layer_norm(v, v, v[-1:], v[:1], axis=0)
+                    grad.rms_norm(v, v, np.ones(v.shape[-1])), grad.normalize(v, v)
+                    grad.cross_entropy(1.0, v, v.argmax(-1), label_smoothing=0.1)
             tall = np.ones((3000, 150), "f2")
             grad.softmax(tall, tall, 0, mask=tall), fastact.layer_norm(tall.reshape(-1))
             fastact.gelu(np.ones(10**6, "f2")), fastact.neg(x.T, out=np.ones(x.T.shape))

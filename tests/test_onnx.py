@@ -32,13 +32,18 @@ ACTIVATIONS = {str(case): get(case.name, **case.parameters) for case in CASES} |
     "glu-axis": get("glu", axis=1),
     **{
         f"{op}-{axis}": get(op, axis=axis)
-        for op in ("softmax", "log_softmax", "logsumexp")
+        for op in ("softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm", "normalize")
         for axis in (-1, 1, (0, 2), (2, 3), None, ())
     },
     "softmax-mask": get("softmax", scale=0.5, mask=np.tri(4, k=-1, dtype=bool)),
     "log_softmax-mask": get("log_softmax", mask=np.tri(4, k=-1, dtype=bool)),
     "softmax-bias": get("softmax", axis=1, mask=X[0]),
     "logsumexp-keepdims": get("logsumexp", axis=1, keepdims=True),
+    "logsumexp-mask": get("logsumexp", scale=0.5, mask=np.tri(4, k=-1, dtype=bool)),
+    "logsumexp-bias": get("logsumexp", axis=(1, 3), keepdims=True, mask=X[0]),
+    "normalize-eps": get("normalize", eps=8),
+    "normalize-onnx": get("LpNormalization", dialect="onnx", axis=1),
+    "layer_norm-onnx": get("LayerNormalization", dialect="onnx", Scale=X[0, 0], axis=2),
     "layer_norm": get("layer_norm"),
     "layer_norm-arrays": get("layer_norm", weight=ROW, bias=ROW[::-1], eps=2),
     "layer_norm-broadcast": get("layer_norm", bias=X[0]),
@@ -164,6 +169,12 @@ def test_a_single_node_as_soon_as_there_is_one(name, op_type, opset):
     )
     assert op_type not in op_types(before)
     assert op_types(since) == [op_type]
+
+
+def test_the_norms_own_operators_serve_where_they_can():
+    for name, op_type in (("normalize", "LpNormalization"), ("layer_norm", "LayerNormalization")):
+        model = export.to_model(ACTIVATIONS[f"{name}-onnx"], shape=X.shape, opset=17)
+        assert op_types(model) == [op_type]
 
 
 def test_compositions_keep_their_tails():

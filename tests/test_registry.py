@@ -40,6 +40,7 @@ def test_an_activation_is_its_op(case):
         ("logsumexp", {"axis": 1, "keepdims": True}),
         ("layer_norm", {"weight": X[0, 0, 0], "bias": [1] * 6, "eps": 0.5}),
         ("rms_norm", {}),
+        ("normalize", {"axis": (2, ...)}),
         ("size", {}),
     ],
 )
@@ -51,7 +52,7 @@ def test_the_other_ops(name, parameters):
     if hasattr(grad, name):
         expected, out = getattr(grad, name)(y, X, **parameters), np.empty_like(X)
         assert act.backward(y, X, out=out) is out
-        assert_same_bits(out, expected[0] if name == "prelu" else expected)
+        assert_same_bits(out, expected[0] if isinstance(expected, tuple) else expected)
     else:
         with pytest.raises(TypeError, match=f"no gradient for {name}"):
             act.backward(y, X)
@@ -148,7 +149,9 @@ def test_names():
         (lambda: get("prelu"), "needs the parameter weight"),
         (lambda: get("softmax", dialect="torch"), "needs the parameter dim"),
         (lambda: get("relu", dialect="torch", inplace=True), "out=x"),
-        (lambda: get("layer_norm", dialect="torch", normalized_shape=(2, 3)), "one axis"),
+        (lambda: get("layer_norm", dialect="torch", normalized_shape=()), "one axis"),
+        (lambda: get("normalize", dialect="torch", p=1), "p must be 2"),
+        (lambda: get("cross_entropy"), "unknown op"),
         (lambda: get("mish", dialect="paddle", threshold=19), "20 or more"),
         (lambda: get("prelu", dialect="paddle", alpha=SLOPES), "mode 'all'"),
         (lambda: get("prelu", dialect="paddle", alpha=1, mode="row"), "all, channel, element"),
@@ -233,11 +236,14 @@ TORCH_PARAMETERS = {
     "prelu": [{"weight": SLOPES}, {"weight": SLOPES[:1]}],
     "softmax": [{"dim": 0}, {"dim": -1}],
     "log_softmax": [{"dim": 1}],
+    "normalize": [{}, {"dim": (0, 3), "eps": 1e-3}],
     "layer_norm": [
+        {"normalized_shape": (4, 6), "weight": X[0, 0]},
         {"normalized_shape": (6,)},
         {"normalized_shape": [6], "bias": X[0, 0, 0], "eps": 2},
     ],
     "rms_norm": [
+        {"normalized_shape": (3, 4, 6)},
         {"normalized_shape": (6,)},
         {"normalized_shape": [6], "weight": X[0, 0, 0], "eps": 2},
     ],

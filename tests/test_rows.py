@@ -11,6 +11,7 @@ from support import (
     LAYOUTS,
     assert_same_bits,
     assert_within,
+    awkward_rows,
     cast,
     each_backend,
     effort,
@@ -21,7 +22,7 @@ from support import (
 import fastact
 
 SOFTMAXES = ["softmax", "log_softmax"]
-ROW_OPS = [*SOFTMAXES, "logsumexp", "layer_norm", "rms_norm"]
+ROW_OPS = [*SOFTMAXES, "logsumexp", "layer_norm", "rms_norm", "normalize"]
 inf, nan = np.inf, np.nan
 
 
@@ -41,24 +42,13 @@ def check(op, x, **options):
         assert_within(bound(x.dtype), errors, x[:, 0] if op == "logsumexp" else x, backend)
 
 
-def awkward_rows(length, dtype, seed=0):
-    info, rng = ml_dtypes.finfo(dtype), np.random.default_rng(seed)
-    noise, top, tiny = rng.uniform(-1, 1, length), float(info.max), float(info.tiny)
-    rows = [noise * size for size in (1e-3, 1, 4, 20, 110, 800, top, tiny, top**0.5, tiny**0.5)]
-    rows += [noise * 3 + mean for mean in (-500, -90, 90, 1000, 2.0 ** (info.nmant - 2))]
-    rows += [np.full(length, value) for value in (0, 0.1, -top, top)]
-    rows += [np.where(np.arange(length) == length // 2, peak, noise) for peak in (18, 40, 100)]
-    rows.append(np.where(np.arange(length) == 0, 1 + float(info.eps), 1) * 1024)
-    return cast(rows, dtype)
-
-
 @every_dtype
 @pytest.mark.parametrize("length", [1, 2, 7, 33, 100, 768, 50_257])
 @pytest.mark.parametrize("op", ROW_OPS)
 def test_accuracy(op, length, dtype):
     budget = effort(2_500 if dtype == FLOAT64 else 1_200_000)
     x = awkward_rows(min(length, budget), dtype)
-    if dtype == FLOAT64 and op.endswith("norm"):
+    if dtype == FLOAT64 and "norm" in op:
         return check(
             op, x[np.random.default_rng(length).permutation(len(x))][: budget // x.shape[1]]
         )
@@ -80,6 +70,7 @@ def test_a_long_float64_row(op, backend):
         "softmax": exact / repeats,
         "log_softmax": exact - shift,
         "logsumexp": exact + shift,
+        "normalize": exact / row_reference.mp.sqrt(repeats),
     }.get(op, exact)
     y = getattr(fastact, op)(np.tile(pattern, repeats))[..., -25:]
     assert_within(8, ulp_errors(y, exact, unit(op, pattern)), 0.0)
@@ -121,7 +112,7 @@ def test_norms_with_weights(op, eps, dtype):
             assert_within(bound(dtype), errors, x, backend)
 
 
-@pytest.mark.parametrize("op", ["layer_norm", "rms_norm"])
+@pytest.mark.parametrize("op", ["layer_norm", "rms_norm", "normalize"])
 @pytest.mark.parametrize("dtype", [FLOAT32, FLOAT64], ids=str)
 def test_tiny_rows_without_eps(op, dtype):
     x = uniform((3, 20), dtype) * cast([[1], [1e-3], [1e8]], dtype) * np.finfo(dtype).tiny
@@ -150,7 +141,7 @@ def test_attention_masks(op, mask_shape, dtype):
             assert np.all(keep | (y == 0 if op == "softmax" else y < -1e4))
 
 
-@pytest.mark.parametrize("op", SOFTMAXES)
+@pytest.mark.parametrize("op", [*SOFTMAXES, "logsumexp"])
 def test_the_layout_of_a_mask_changes_nothing(backend, op):
     x, mask = uniform((2, 50, 45), size=50)
     expected = getattr(fastact, op)(x + mask)
@@ -161,7 +152,8 @@ def test_the_layout_of_a_mask_changes_nothing(backend, op):
 def test_scale_and_mask_round_once(backend):
     x, mask = uniform((2, 5, 40), size=30)
     rounded = cast(widened(x) * float(np.float32(0.3)) + widened(mask), FLOAT32)
-    assert_same_bits(fastact.softmax(x, scale=0.3, mask=mask), fastact.softmax(rounded))
+    for op in (fastact.softmax, fastact.logsumexp):
+        assert_same_bits(op(x, scale=0.3, mask=mask), op(rounded))
 
 
 # x, the mask, then softmax; log_softmax is its logarithm.
@@ -208,7 +200,7 @@ def test_special_rows_of_logsumexp_and_the_norms(backend, dtype):
     x = cast([[-inf, -inf], [inf, 1], [inf, -inf], [nan, 1], [nan, inf], [-inf, 3], [1, 2]], dtype)
     assert_same_bits(fastact.logsumexp(x)[:-1], cast([-inf, inf, inf, nan, nan, 3], dtype))
     assert_same_bits(fastact.logsumexp(x[:2, :0]), cast([-inf, -inf], dtype))
-    for norm in (fastact.layer_norm, fastact.rms_norm):
+    for norm in (fastact.layer_norm, fastact.rms_norm, fastact.normalize):
         assert np.isnan(widened(norm(x)[:-1])).all()
         assert_same_bits(norm(x)[-1], norm(x[-1]))
 
@@ -262,6 +254,13 @@ PIECEWISE_CALLS = {
     "weighted": lambda x, other: fastact.layer_norm(x, other[0], other[:, :1]),
     "in place": lambda x, other: fastact.softmax(same := x.copy("K"), mask=other, out=same),
     "gradient": lambda x, other: fastact.grad.softmax(other, x, scale=2),
+    "masked logsumexp": lambda x, other: fastact.logsumexp(x, scale=3, mask=other),
+    "logsumexp's gradient": lambda x, other: fastact.grad.logsumexp(other[:, 0], x, mask=other),
+    "loss": lambda x, other: fastact.cross_entropy(x, np.arange(len(x)), label_smoothing=0.1),
+    "loss's gradient": lambda x, other: fastact.grad.cross_entropy(2, x, np.argmax(x, -1)),
+    "dx of a norm": lambda x, other: fastact.grad.layer_norm(other, x, other[0])[0],
+    "dweight": lambda x, other: fastact.grad.layer_norm(other[:-1], x[:-1], other[0], other[1])[1],
+    "normalize's gradient": lambda x, other: fastact.grad.normalize(other, x),
     "log gradient": lambda x, other: fastact.grad.log_softmax(other, x, mask=other),
 }
 

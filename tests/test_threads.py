@@ -23,6 +23,10 @@ CALLS = {
     "tall columns": lambda x: fastact.softmax(x.reshape(-1, 100), 0),
     "layer_norm": fastact.layer_norm,
     "logsumexp": fastact.logsumexp,
+    "dweight": lambda x: fastact.grad.layer_norm(x[::-1], x, x[0, 0], x[0, 1])[1],
+    "dbias of columns": lambda x: fastact.grad.layer_norm(x, x, None, x[0, :, :1], axis=1)[2],
+    "dweight of groups": lambda x: fastact.grad.rms_norm(x, x, x[0, :, :1])[1],
+    "loss": lambda x: fastact.grad.cross_entropy(1.0, x, x.argmax(-1)),
 }
 PRELUDE = """
         import os, sys, threading, time

@@ -46,10 +46,12 @@ def variants(op: Op) -> Iterator[tuple[dict[str, str], str]]:
     data = [name for name in others if op.operands[name] == Role.DATA]
     any_dtype = {"dtype": "DTypeLike | None"}
     if op.returns_tuple:
-        second = {others[0]: "NDArray[_kinds.OtherFloat]"}
-        yield {x: FLOATS} | second, f"tuple[{FLOATS}, NDArray[_kinds.OtherFloat]]"
-        yield {x: FLOATS}, f"tuple[{FLOATS}, Any]"
-        yield {}, "tuple[Any, Any]"
+        rest = ", Any" * (op.output_count - 2)
+        second = {others[0]: "!NDArray[_kinds.OtherFloat]"}
+        yield {x: FLOATS} | second, f"tuple[{FLOATS}, NDArray[_kinds.OtherFloat]{rest}]"
+        yield {x: FLOATS}, f"tuple[{FLOATS}, Any{rest}]"
+        outs = f"tuple[{', '.join(['_kinds.HasShape | None'] * op.output_count)}] | None"
+        yield {"out": outs}, f"tuple[Any, Any{rest}]"
         return
     yield {"out": "!_kinds.Out"} | any_dtype, "_kinds.Out"
     if not op.on_rows:  # a masked array stays one

@@ -34,3 +34,15 @@ static void accumulate_buffer(void *totals, void *errors, const void *terms, siz
         store(low + i, sum.low);
     }
 }
+
+/* An infinite high has a NaN for its low. */
+static void drain_sums(fa_row_sums totals, fa_row_sums part, size_t count) {
+    real *high = (real *)part.highs, *low = (real *)part.lows;
+    for (size_t i = 0; i < count; i += LANES) {
+        vec lost = load(low + i);
+        store(high + i, add(load(high + i), zero_where(beyond(lost, LARGEST), lost)));
+    }
+    accumulate_buffer(totals.highs, totals.lows, high, count);
+    memset(high, 0, count * sizeof(real));
+    memset(low, 0, count * sizeof(real));
+}

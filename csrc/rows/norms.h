@@ -1,11 +1,14 @@
-/* layer_norm and rms_norm. The parameter is eps. */
+/* layer_norm, rms_norm and normalize. The parameter is eps. */
 #pragma once
 #include "walk.h"
 
 enum { WEIGHT = 1, BIAS = 2 }; /* the inputs after x */
 
-/* The row values. The mean is CENTRE + DRIFT. */
-enum { CENTRE, DRIFT, VARIANCE, EPS, SUM, IS_OFFSET, FACTOR, GAIN, SHIFT, NORM_VALUES };
+typedef enum { LAYER_NORM, RMS_NORM, UNIT_NORM } norm_kind;
+
+/* The row values, all for x times SCALING. The mean is CENTRE + DRIFT. For a unit norm, VARIANCE is
+ * a sum instead of a mean, and EPS bounds its root. */
+enum { CENTRE, DRIFT, VARIANCE, EPS, SUM, IS_OFFSET, SCALING, GAIN, GAIN_LOW, SHIFT, NORM_VALUES };
 _Static_assert((int)NORM_VALUES <= FA_ROW_VALUES, "the runtime makes room for these");
 
 INLINE vec deviation(const line *l, size_t i) { return sub(element(l, i), row_value(l, CENTRE)); }
@@ -43,16 +46,17 @@ OUT_OF_LINE void refine_mean(panel *p) {
     }
 }
 
-static void measure(panel *p, bool centred) {
+static void measure(panel *p, norm_kind kind) {
     EACH_ROW_VEC (p, row) set(p, CENTRE, row, splat(0)), set(p, DRIFT, row, splat(0));
-    if (centred) {
+    if (kind == LAYER_NORM) {
         run(p, &sum_deviations);
         EACH_ROW_VEC (p, row) set(p, CENTRE, row, mean_at(p, row));
     }
     run(p, &sum_squares);
     bool any_offset = false;
     EACH_ROW_VEC (p, row) {
-        vec variance = mean_at(p, row), centre = get(p, CENTRE, row);
+        vec variance = kind == UNIT_NORM ? get(p, SUM, row) : mean_at(p, row);
+        vec centre = get(p, CENTRE, row);
         mask offset = greater(magnitude(centre), square_root(variance));
         any_offset |= any(offset);
         set(p, VARIANCE, row, variance);
@@ -61,62 +65,81 @@ static void measure(panel *p, bool centred) {
     if (any_offset) refine_mean(p);
 }
 
-INLINE mask is_extreme(const panel *p, size_t row) {
-    vec sum = add(get(p, VARIANCE, row), p->batch->parameter);
+INLINE mask is_extreme(const panel *p, size_t row, norm_kind kind) {
+    vec eps = splat(p->parameter);
+    vec sum = add(get(p, VARIANCE, row), kind == UNIT_NORM ? mul(eps, eps) : eps);
     return outside(sum, BY_PRECISION(0x1p-80f, 0x1p-900), LARGEST);
 }
 
 INLINE vec element_size(const line *l, size_t i) { return magnitude(element(l, i)); }
-INLINE vec times_factor(const line *l, size_t i) {
-    return mul(element(l, i), row_value(l, FACTOR));
-}
+INLINE vec rescaled(const line *l, size_t i) { return mul(element(l, i), row_value(l, SCALING)); }
 
-MAXIMUM_PASS(find_largest_size, element_size, NOWHERE, FACTOR)
-WRITING_PASS(apply_factor, times_factor, WORK)
+MAXIMUM_PASS(find_largest_size, element_size, NOWHERE, SCALING)
+WRITING_PASS(apply_scaling, rescaled, WORK)
 
 /* Scales the extreme rows by a power of two to around 2^30, where their squares neither overflow
  * nor underflow, and eps to match. */
-OUT_OF_LINE void rescale_rows(panel *p) {
+OUT_OF_LINE void rescale_rows(panel *p, norm_kind kind) {
     run(p, &find_largest_size);
     EACH_ROW_VEC (p, row) {
-        mask extreme = is_extreme(p, row);
-        vec power = and_bits(get(p, FACTOR, row), splat_bits(EXPONENT_MASK));
+        mask extreme = is_extreme(p, row, kind);
+        vec size = at_least(get(p, SCALING, row), kind == UNIT_NORM ? p->parameter : 0);
+        vec power = and_bits(size, splat_bits(EXPONENT_MASK));
         vec limit = splat(BY_PRECISION(0x1p100, 0x1p900));
         vec factor = where(extreme, at_most(divide(0x1p30, power), limit), 1);
-        vec eps = mul(mul(p->batch->parameter, factor), factor);
-        if (p->batch->parameter > 0) eps = where(extreme, at_least(eps, SMALLEST_NORMAL), eps);
-        set(p, FACTOR, row, factor);
+        vec eps = mul(p->parameter, factor);
+        if (kind != UNIT_NORM) eps = mul(eps, factor);
+        if (p->parameter > 0) eps = where(extreme, at_least(eps, SMALLEST_NORMAL), eps);
+        set(p, SCALING, row, factor);
         set(p, EPS, row, eps);
     }
-    run(p, &apply_factor);
+    run(p, &apply_scaling);
 }
 
-INLINE vec normalized(const line *l, size_t i) {
-    vec y = mul_sub(deviation(l, i), row_value(l, GAIN), row_value(l, SHIFT));
+/* After this, `standard` gives the row before any weight or bias. */
+OUT_OF_LINE void standardize(panel *p, norm_kind kind) {
+    measure(p, kind);
+    bool any_extreme = false;
+    EACH_ROW_VEC (p, row) {
+        any_extreme |= any(is_extreme(p, row, kind));
+        set(p, SCALING, row, splat(1));
+        set(p, EPS, row, splat(p->parameter));
+    }
+    if (RARELY(any_extreme)) {
+        rescale_rows(p, kind);
+        measure(p, kind);
+    }
+    EACH_ROW_VEC (p, row) {
+        vec variance = get(p, VARIANCE, row), eps = get(p, EPS, row);
+        vec size = kind == UNIT_NORM ? at_least(square_root(variance), eps)
+                                     : square_root(add(variance, eps));
+        vec gain = divide(1, size);
+        set(p, GAIN, row, gain);
+        set(p, GAIN_LOW, row, mul(neg_mul_add(size, gain, 1), gain));
+        set(p, SHIFT, row, mul(get(p, DRIFT, row), gain));
+    }
+}
+
+INLINE vec standard(const line *l, size_t i) {
+    return mul_sub(deviation(l, i), row_value(l, GAIN), row_value(l, SHIFT));
+}
+
+INLINE vec weighted(const line *l, size_t i) {
+    vec y = standard(l, i);
     if (has(l, WEIGHT) && has(l, BIAS)) return mul_add(y, input(l, WEIGHT, i), input(l, BIAS, i));
     if (has(l, WEIGHT)) return mul(y, input(l, WEIGHT, i));
     return has(l, BIAS) ? add(y, input(l, BIAS, i)) : y;
 }
-WRITING_PASS(write_normalized, normalized, OUT)
 
-static void normalize(panel *p, bool centred) {
-    measure(p, centred);
-    bool any_extreme = false;
-    EACH_ROW_VEC (p, row) {
-        any_extreme |= any(is_extreme(p, row));
-        set(p, EPS, row, splat(p->batch->parameter));
-    }
-    if (RARELY(any_extreme)) {
-        rescale_rows(p);
-        measure(p, centred);
-    }
-    EACH_ROW_VEC (p, row) {
-        vec gain = divide(1, square_root(add(get(p, VARIANCE, row), get(p, EPS, row))));
-        set(p, GAIN, row, gain);
-        set(p, SHIFT, row, mul(get(p, DRIFT, row), gain));
-    }
-    run(p, &write_normalized);
+/* With the gain in two parts, a lone entry comes out as exactly 1. */
+INLINE vec of_unit_length(const line *l, size_t i) {
+    vec x = element(l, i);
+    return signed_like(x, mul_add(x, row_value(l, GAIN), mul(x, row_value(l, GAIN_LOW))));
 }
 
-static void layer_norm_row(panel *p) { normalize(p, true); }
-static void rms_norm_row(panel *p) { normalize(p, false); }
+WRITING_PASS(write_weighted, weighted, OUT)
+WRITING_PASS(write_unit_length, of_unit_length, OUT)
+
+static void layer_norm_row(panel *p) { standardize(p, LAYER_NORM), run(p, &write_weighted); }
+static void rms_norm_row(panel *p) { standardize(p, RMS_NORM), run(p, &write_weighted); }
+static void normalize_row(panel *p) { standardize(p, UNIT_NORM), run(p, &write_unit_length); }

@@ -11,7 +11,7 @@
 #include "sums.h"
 
 /* The buffers. The inputs come first; a pass writes to one of the last two, or to neither. */
-enum { X, OUT = FA_ROW_OUTPUT, WORK, BUFFERS, NOWHERE = -1 };
+enum { X, DY = FA_ROW_DY, OUT = FA_ROW_OUTPUT, WORK, BUFFERS, NOWHERE = -1 };
 
 /* The distances are in bytes. */
 typedef struct {
@@ -51,6 +51,7 @@ struct panel {
     const fa_row_batch *batch;
     size_t first_row, rows, lines;
     real *values;
+    double parameter; /* what terms see; the op's first, unless its formula says otherwise */
     piece latest;
     const pass *kept[MOST_KEPT]; /* those that have written to WORK */
     int kept_count;
@@ -76,7 +77,7 @@ typedef struct {
 } line;
 
 INLINE line lines_of(const panel *p, const piece *part, bool abreast) {
-    line l = {*part, abreast, 0, p->values, {0}, (real)p->batch->parameter};
+    line l = {*part, abreast, 0, p->values, {0}, (real)p->parameter};
     return l;
 }
 
@@ -111,6 +112,8 @@ INLINE bool has(const line *l, int k) { return l->part.buffers[k].start; }
 INLINE vec input(const line *l, int k, size_t i) {
     return load(place_in(l, l->part.buffers[k], i));
 }
+
+INLINE vec dy_at(const line *l, size_t i) { return input(l, DY, i); }
 
 /* x, or what the last pass that wrote to WORK made of it. */
 INLINE vec element(const line *l, size_t i) { return load(place_in(l, l->part.current, i)); }

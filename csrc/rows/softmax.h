@@ -8,7 +8,7 @@
 #include "../math/log.h"
 #include "walk.h"
 
-enum { MASK = 1, DY = 2 }; /* the inputs after x */
+enum { MASK = 1 }; /* the input after x */
 
 /* The row values. The logits are x scale + mask - OFFSET, from -DEPTH up to PEAK. */
 enum {
@@ -48,7 +48,7 @@ INLINE bool has_mask(const panel *p) { return p->batch->arrays[MASK].data; }
 
 /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
 OUT_OF_LINE void begin_softmax(panel *p) {
-    run(p, has_mask(p) || p->batch->parameter != 1 ? &make_logits : &find_peak);
+    run(p, has_mask(p) || p->parameter != 1 ? &make_logits : &find_peak);
     bool any_large = false, any_wide = false;
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
@@ -182,7 +182,19 @@ static void logsumexp_row(panel *p) {
     write_per_row(p, TOTAL);
 }
 
-INLINE vec dy_at(const line *l, size_t i) { return input(l, DY, i); }
+/* scale y dy, where the row has a single dy. */
+INLINE vec logsumexp_dx(const line *l, size_t i) {
+    vec y = probability(l, i);
+    return zero_where(equal(y, 0), mul(mul(y, row_value(l, DY_SUM)), l->parameter));
+}
+WRITING_PASS(write_logsumexp_dx, logsumexp_dx, OUT)
+
+static void logsumexp_grad_row(panel *p) {
+    read_per_row(p, DY, DY_SUM);
+    work_in_output(p);
+    weigh(p);
+    run(p, &write_logsumexp_dx);
+}
 
 /* An entry that is masked out counts for nothing, whatever dy holds there. */
 INLINE vec weighted_dy(const line *l, size_t i) {

@@ -35,8 +35,9 @@ INLINE transfer transfer_of(const panel *p, const piece *part, int k, size_t row
 INLINE void open_input(const panel *p, piece *part, int k) {
     const fa_row_array *array = &p->batch->arrays[k];
     buffer *own = &part->buffers[k];
-    if (!array->data || !is_staged(p, k)) {
-        *own = array->data ? in_array(p, k, p->first_row, part->start) : (buffer){0};
+    bool walked = array->data && !array->per_row;
+    if (!walked || !is_staged(p, k)) {
+        *own = walked ? in_array(p, k, p->first_row, part->start) : (buffer){0};
         return;
     }
     bool shared = !array->across;
@@ -111,6 +112,12 @@ INLINE void work_in_output(panel *p) {
         p->latest.buffers[WORK] = p->latest.buffers[OUT];
 }
 
+INLINE void read_per_row(const panel *p, int k, int name) {
+    fill_spare_lanes(place_of(p, name, 0), p->rows, 0);
+    p->batch->read(&p->batch->arrays[k], p->first_row, p->rows, 0, 1, REAL_FORMAT,
+                   place_of(p, name, 0));
+}
+
 /* The result of an op that reduces each row to one value. */
 INLINE void write_per_row(const panel *p, int name) {
     p->batch->write(&p->batch->arrays[OUT], p->first_row, p->rows, 0, 1, REAL_FORMAT,
@@ -120,7 +127,7 @@ INLINE void write_per_row(const panel *p, int name) {
 /* Of many rows abreast, those that do not fill a line wait for a panel of their own. */
 OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(panel *)) {
     panel p;
-    p.batch = batch, p.values = (real *)batch->values;
+    p.batch = batch, p.values = (real *)batch->values, p.parameter = batch->parameters[0];
     for (p.first_row = 0; p.first_row < batch->rows; p.first_row += p.rows) {
         p.rows = fa_smaller(batch->panel_rows, batch->rows - p.first_row);
         if (batch->abreast && p.rows > 2 * LANES) p.rows -= p.rows % LANES;

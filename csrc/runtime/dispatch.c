@@ -3,14 +3,14 @@
 
 const fa_kernel_info fa_elementwise_info[] = {
 #define KERNEL(name, arity, cost, traits) {#name, arity, cost, traits},
-#define ROW(name, arity, cost)
+#define ROW(name, arity, cost, traits)
 #include "../ops.def"
     {NULL, 0, 0, 0},
 };
 
 const fa_kernel_info fa_row_info[] = {
 #define KERNEL(name, arity, cost, traits)
-#define ROW(name, arity, cost) {#name, arity, cost, 0},
+#define ROW(name, arity, cost, traits) {#name, arity, cost, traits},
 #include "../ops.def"
     {NULL, 0, 0, 0},
 };

@@ -34,7 +34,6 @@ class Op:
     signature: Signature
     operands: dict[str, Role]  # the array arguments, in the order of the formula; x is first
     parameters: dict[str, Rule] = field(default_factory=dict)  # in the order of the kernel
-    fixed: dict[str, Any] = field(default_factory=dict)  # arguments that the signature leaves out
 
     kernel: str | None = None  # the one that takes the parameters
     formula: Formula | None = None  # None for a row op, whose kernel does it all
@@ -56,7 +55,13 @@ class Op:
 
     @property
     def reduces(self) -> bool:
-        return self.axis is Axis.REDUCED_ROWS
+        return self.axis is Axis.REDUCED_ROWS and not self.gradients_of
+
+    @property
+    def row_operands(self) -> list[int]:
+        """The places of those that have one value for each row, as the op's result has."""
+        roles = (Role.TARGET, Role.DY) if self.axis is Axis.REDUCED_ROWS else ()
+        return [k for k, role in enumerate(self.operands.values()) if role in roles]
 
     @property
     def halves(self) -> bool:

@@ -24,8 +24,15 @@ void *memmove(void *to, const void *from, size_t count) {
 }
 
 int strcmp(const char *a, const char *b) { return *a && *a == *b ? strcmp(a + 1, b + 1) : *a - *b; }
-void *malloc(size_t size) { return (void *)(16 << 20); }
-void free(void *memory) {}
+/* At most three blocks are in use at a time, none larger than 2 MB. */
+static bool in_use[4];
+void *malloc(size_t size) {
+    size_t block = 0;
+    while (in_use[block]) block++;
+    in_use[block] = true;
+    return (void *)((8 + block) << 21);
+}
+void free(void *memory) { in_use[((size_t)memory >> 21) - 8] = false; }
 void __stack_chk_fail(void) { __builtin_trap(); }
 int fa_threads_for(size_t count, size_t cost) { return 1; }
 void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int threads) {
@@ -39,6 +46,7 @@ static void print(const char *text) {
 enum { COUNT = 8192, ORDINARY = 4096, WIDE = 6144 };
 static const int fraction_bits[] = {10, 7, 23, 52};
 static _Alignas(64) char inputs[FA_MAX_ARITY][COUNT * 8], results[2][COUNT * 8];
+static int16_t classes[COUNT];
 static bool keep[COUNT], failed;
 static fa_format format;
 
@@ -55,7 +63,7 @@ static void fill_inputs(void) {
     uint64_t infinity = sign - unit, one = infinity / 2 & infinity;
     uint64_t specials[] = {0, 1, unit, one, infinity - 1, infinity, infinity + 1};
     for (size_t i = 0; i < COUNT; i++) {
-        keep[i] = random_bits() % 3;
+        keep[i] = random_bits() % 3, classes[i] = random_bits() % 7;
         for (int k = 0; k < FA_MAX_ARITY; k++) {
             uint64_t bits = one - 3 * unit + random_bits() % ((i < ORDINARY ? 7 : 15) * unit);
             if (i >= WIDE) bits = i % 4 ? random_bits() : specials[random_bits() % 7];
@@ -150,25 +158,49 @@ static void compare_link(const fa_link_info *link) {
     compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
 }
 
+/* The last two rows' worth of the results take the gradients of a weight and a bias. */
+static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
+                       const intptr_t *strides) {
+    const fa_kernel_info *info = &fa_row_info[op];
+    const intptr_t size = (intptr_t)fa_size_of(format);
+    const intptr_t mask_strides[] = {strides[0] / size, strides[1] / size};
+    const intptr_t per_row[] = {size, 0}, per_place[] = {0, size}, per_class[] = {2, 0};
+    const intptr_t none[] = {0, 0};
+    fa_array arrays[7], *out = &arrays[info->arity];
+    fa_call call = arrange(arrays, rank, shape, strides, (double[]){variant ? 0.3 : 1, 5});
+    for (int k = 0; k < info->arity; k++) arrays[k] = matrix(inputs[k % 3], format, strides);
+    bool takes_dy = info->traits & TAKES_DY, has_second = info->arity - takes_dy > 1;
+    if (has_second && variant == 0) arrays[1].data = NULL;
+    if (has_second && variant == 1 && !(info->traits & SUMS_WEIGHTS))
+        arrays[1] = matrix(keep, FA_KEEP, mask_strides);
+    if (info->traits & TAKES_CLASSES) arrays[1] = matrix(classes, FA_INT16, per_class);
+    if (info->traits & DY_PER_ROW) out[-1].strides = per_row;
+    bool reduces = !strcmp(info->name, "logsumexp") || !strcmp(info->name, "cross_entropy");
+    *out = matrix(results[rank], format, reduces ? per_row : strides), out->reduced = reduces;
+    for (int k = 1; k <= 2; k++) {
+        char *place = results[rank] + (COUNT - k * shape[1]) * size;
+        out[k] = matrix(place, format, variant == 1 ? none : per_place);
+        out[k].reduced = true;
+    }
+    failed |= !fa_run_rows(op, &call);
+}
+
+/* The weights' gradients are also compared on the ordinary rows alone, where they are not NaN. */
 static void compare_rows(intptr_t length, bool columns) {
-    intptr_t size = (intptr_t)fa_size_of(format), rows = COUNT / length, shape[] = {rows, length};
+    intptr_t size = (intptr_t)fa_size_of(format), rows = COUNT / length - 2;
+    intptr_t shape[] = {rows, length}, ordinary[] = {ORDINARY / length, length};
     intptr_t strides[] = {columns ? size : length * size, columns ? rows * size : size};
-    intptr_t mask_strides[] = {strides[0] / size, strides[1] / size};
-    fa_array arrays[FA_MAX_ARITY + 1], *out = &arrays[FA_MAX_ARITY];
+    intptr_t packed[] = {strides[0], columns ? ordinary[0] * size : size};
     for (int op = 0; fa_row_info[op].name; op++) {
-        bool reduces = !strcmp(fa_row_info[op].name, "logsumexp");
-        for (int variant = 0; variant < (reduces ? 1 : 3); variant++) {
-            for (int rank = 0; rank < 2; rank++) {
-                double scale = variant ? 0.3 : 1;
-                fa_call call = arrange(arrays, rank, shape, strides, &scale);
-                if (variant == 0) arrays[1].data = NULL;
-                if (variant == 1) arrays[1] = matrix(keep, FA_KEEP, mask_strides);
-                out->reduced = reduces;
-                failed |= !fa_run_rows(op, &call);
-            }
+        for (int variant = 0; variant < 3; variant++) {
+            for (int rank = 0; rank < 2; rank++) run_row_op(op, variant, rank, shape, strides);
+            compare(fa_row_info[op].name);
+            if (!(fa_row_info[op].traits & SUMS_WEIGHTS)) continue;
+            for (int rank = 0; rank < 2; rank++) run_row_op(op, variant, rank, ordinary, packed);
             compare(fa_row_info[op].name);
         }
     }
+    fa_array arrays[FA_MAX_ARITY + 1], *out = &arrays[FA_MAX_ARITY];
     intptr_t summing[] = {columns ? 0 : size, columns ? size : 0};
     for (int rank = 0; rank < 2; rank++) {
         fa_call call = arrange(arrays, rank, shape, strides, (double[FA_MAX_PARAMETERS]){0});

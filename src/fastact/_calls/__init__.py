@@ -2,7 +2,7 @@
 
 from .._fusion.programs import program_of
 from .activations import UNARIES, unary_of
-from .call import Call, binding_error, check_apart, through_a_copy
+from .call import Call, binding_error, check_apart, through_a_copy, warn_if_a_shape
 from .libraries import unwrap
 from .shapes import check_fits, geometry_of
 
@@ -17,4 +17,5 @@ __all__ = [
     "through_a_copy",
     "unary_of",
     "unwrap",
+    "warn_if_a_shape",
 ]

@@ -1,6 +1,7 @@
 """A call's arguments as a record, which an adapter changes and runs again."""
 
 import itertools
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -80,6 +81,17 @@ def check_apart(op: str, outs: tuple[Any, ...]) -> None:
     for (j, first), (k, second) in itertools.combinations(given, 2):
         if np.shares_memory(first, second):
             raise ValueError(f"{op}: out[{j}] and out[{k}] overlap")
+
+
+def warn_if_a_shape(op: str, weight: tuple[Any, ...], x: Any) -> None:
+    """torch's norms take the shape of a row where fastact's take the weight."""
+    if weight and all(isinstance(n, int | np.integer) for n in weight):
+        if weight == tuple(np.shape(x)[-len(weight) :]):
+            warnings.warn(
+                f"{op}: the weight {tuple(weight)} looks like torch's normalized_shape, but x is "
+                "multiplied by it. Leave it out, and name the axes with axis=",
+                stacklevel=2,
+            )
 
 
 def binding_error(op: Op, positional: tuple[Any, ...], keywords: tuple[str, ...]) -> TypeError:

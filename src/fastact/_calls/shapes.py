@@ -16,7 +16,7 @@ class Geometry(NamedTuple):
     """How a call's arrays meet. In their entering shapes, they all broadcast together."""
 
     entering: tuple[Shape | None, ...]  # by operand; None for one that is absent
-    targets: tuple[Shape, ...]  # the entering shapes of the outputs
+    targets: tuple[Shape, ...]  # the entering shapes of the outputs; likewise
     results: tuple[Shape, ...]  # their shapes as the caller sees them
     reduced: tuple[bool, ...]  # whether each is summed, or has one value for a row
     axes: tuple[int, ...]  # those of a row, or the one that tells the two halves apart
@@ -33,19 +33,47 @@ def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> G
 
     data = {n: s for n, s in zip(names, entering, strict=True) if op.operands[n] == Role.DATA}
     full = broadcast_shape(op.name, data)
-    for name, shape in zip(names, entering, strict=True):
-        if shape is not None and name not in data:
+    for k, (name, shape) in enumerate(zip(names, entering, strict=True)):
+        if shape is not None and name not in data and k not in op.row_operands:
             check_fits(op.name, name, shape, "x" if len(data) == 1 else "the result", full)
 
     axes = row_axes(op.name, axis, full) if op.on_rows else ()
-    if op.reduces:
+    if op.axis is Axis.REDUCED_ROWS:
         kept = tuple(1 if k in axes else n for k, n in enumerate(full))
         result = kept if keepdims else tuple(n for k, n in enumerate(full) if k not in axes)
-        return Geometry(tuple(entering), (kept,), (result,), (True,), axes)
+        for k in op.row_operands:
+            if op.operands[names[k]] == Role.TARGET:
+                check_target(op.name, shapes[k], full, axes, result)
+            check_fits(op.name, names[k], shapes[k], "the result", result)
+            padded = (1,) * (len(result) - len(shapes[k])) + shapes[k]
+            entering[k] = padded if keepdims else with_ones_at(axes, padded)
+        if op.reduces:
+            return Geometry(tuple(entering), (kept,), (result,), (True,), axes)
     targets = tuple(entering[k] for k in op.gradients_of) or (full,) * op.output_count
     results = tuple(shapes[k] for k in op.gradients_of) or targets
-    reduced = tuple(abs(math.prod(shape) - math.prod(full)) > 0 for shape in targets)
+    reduced = tuple(shape is not None and differ_in_size(shape, full) for shape in targets)
     return Geometry(tuple(entering), targets, results, reduced, axes)
+
+
+def differ_in_size(shape: Shape, other: Shape) -> bool:
+    return abs(math.prod(shape) - math.prod(other)) > 0
+
+
+def with_ones_at(axes: tuple[int, ...], shape: Shape) -> Shape:
+    rest = iter(shape)
+    return tuple(1 if k in axes else next(rest) for k in range(len(shape) + len(axes)))
+
+
+def check_target(op: str, shape: Shape, x_shape: Shape, axes: tuple[int, ...], rows: Shape) -> None:
+    """It does not broadcast, since a column of classes would then pair with every row."""
+    if len(axes) != 1:
+        raise ValueError(f"{op}: the classes must lie along one axis of x, not along {axes}")
+    fits = len(shape) <= len(rows) and all(map(stretches, shape[::-1], rows[::-1]))
+    if not fits or differ_in_size(shape, rows):
+        raise ValueError(
+            f"{op}: target has shape {shape}, but x of shape {x_shape}, with its classes along "
+            f"axis {axes[0]}, needs {rows}"
+        )
 
 
 def halved(op: Op, shapes: tuple[Shape, ...], axis: Any) -> Geometry:
@@ -124,6 +152,8 @@ def row_axes(op: str, axis: Any, shape: Shape) -> tuple[int, ...]:
     axis = as_axis(op, axis)
     if axis is None or (not shape and axis in (0, -1)):
         return tuple(range(len(shape)))
+    if type(axis) is tuple and axis[1:] == (...,):
+        return tuple(range(axis_index(op, axis[0], shape), len(shape)))
     axes = sorted(axis_index(op, one, shape) for one in (axis if type(axis) is tuple else [axis]))
     if len(set(axes)) < len(axes):
         raise ValueError(f"{op}: axis {axis} repeats an axis of shape {shape}")

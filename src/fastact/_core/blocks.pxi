@@ -71,7 +71,7 @@ cdef inline bint are_blocks(Function f, const Job *job, axis, Blocks *blocks) no
             blocks.leader, most = job.operands[k], ndim_of(job.operands[k])
     if job.where or not (is_last(axis, most) if blocks.by_rows else axis is None):
         return False
-    if not (most if blocks.by_rows else f.keeps_shapes):
+    if not (most if blocks.by_rows else f.keeps_shapes) or f.has_row_operands:
         return False
     for k in range(f.operand_count):
         blocks.extents[k] = extent_of(job.operands[k], blocks)
@@ -85,7 +85,7 @@ cdef inline bint are_blocks(Function f, const Job *job, axis, Blocks *blocks) no
                 return False
         if out == <PyObject *>None:
             continue
-        if f.reduces or extent_of(out, blocks) != whole:
+        if f.reduces or k and f.row_kernel != c.FA_NONE or extent_of(out, blocks) != whole:
             return False
         for j in range(f.operand_count):
             if not (blocks.extents[j] == WHOLE and coincide(job.operands[j], out)):
@@ -112,7 +112,7 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
     cdef cnp.npy_intp[c.FA_MAX_DIMS] extents  # of a result
     cdef double scalar  # a lone scalar result needs no array
     cdef c.fa_array *view
-    cdef int k, format, ndim = 0, first_output = f.operand_count if job.program else c.FA_MAX_ARITY
+    cdef int k, format, ndim = 0, first_output = f.operand_count
     cdef intptr_t size
     cdef bint of_a_row  # the gradient of a ROW
     shape[0] = shape[1] = 1
@@ -127,7 +127,7 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
 
     for k in range(first_output):
         view, size = &job.arrays[k], sizeof(double)
-        if k >= f.operand_count or job.operands[k] == <PyObject *>None:
+        if job.operands[k] == <PyObject *>None:
             view.data = NULL
             continue
         if is_array(job.operands[k]):

@@ -5,6 +5,7 @@ cpdef enum Role:
     WEIGHT  # these three take on the data's
     MASK  # bools or floats
     DY
+    TARGET  # integers: a class for each row
 
 cdef enum:
     UNSUPPORTED = -1
@@ -67,6 +68,8 @@ cdef inline int promote(int first, int second) except -1:
 
 cdef int operand_format(str op, dtype, Role role) except -1:
     cdef int format = format_of(dtype) if cnp.PyArray_DescrCheck(dtype) else UNSUPPORTED
+    if role == TARGET and format < c.FA_INT8:
+        raise TypeError(f"{op}: target must hold integer classes, not {dtype}")
     if format == UNSUPPORTED:
         raise TypeError(
             f"{op}: dtype {dtype} is not supported; "

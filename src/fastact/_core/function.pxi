@@ -38,7 +38,7 @@ cdef class Function:
     cdef int positional_count, operand_count, output_count
     cdef Role[c.FA_MAX_INPUTS] roles
     cdef int[c.FA_MAX_OUTPUTS] gradient_of  # by output: an operand, or FA_NONE
-    cdef bint returns_tuple, keeps_shapes, halves, reduces
+    cdef bint returns_tuple, keeps_shapes, halves, reduces, has_row_operands
     cdef int row_kernel  # FA_NONE for an elementwise op
 
     cdef bint is_unary
@@ -56,6 +56,7 @@ cdef class Function:
         self.operand_count, self.output_count = len(op.operands), op.output_count
         self.returns_tuple, self.keeps_shapes = op.returns_tuple, op.keeps_shapes
         self.halves, self.reduces = op.halves, op.reduces
+        self.has_row_operands = bool(op.row_operands)
         self.row_kernel = ROW_KERNELS[op.kernel] if op.on_rows else c.FA_NONE
         for k, role in enumerate(op.operands.values()):
             self.roles[k] = role
@@ -67,8 +68,6 @@ cdef class Function:
         places |= {name: OPERANDS + k for k, name in enumerate(op.operands)}
         self.defaults = [*OPTIONS.values(), *[None] * c.FA_MAX_PARAMETERS]
         self.defaults += [REQUIRED] * self.operand_count
-        for name, value in op.fixed.items():
-            self.defaults[places[name]] = value
         declared = op.signature.parameters.values()
         for k, p in enumerate(declared):
             self.places[k] = places[p.name]

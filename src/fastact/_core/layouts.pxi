@@ -41,10 +41,32 @@ cdef cnp.ndarray new_in_order_of(cnp.ndarray array, int format, tuple shape):
     return new_array(len(shape), extents, format, False)
 
 
-cdef int check_out(Function f, cnp.ndarray out) except -1:
+cdef int check_own_places(Function f, cnp.ndarray out) except -1:
     for axis in range(out.ndim if f.row_kernel != c.FA_NONE and cnp.PyArray_SIZE(out) else 0):
         if out.shape[axis] > 1 and not out.strides[axis]:
             raise ValueError(f"{f.name}: out's elements share memory along axis {axis}")
+    return 0
+
+
+cdef int check_classes(
+    Function f, const Job *job, int operand, cnp.ndarray target, size_t count
+) except -1:
+    cdef c.fa_array view
+    cdef size_t index
+    cdef double ignored = job.parameters[1]
+    cdef bint found
+    cdef int ndim = target.ndim
+    cdef intptr_t *shape = <intptr_t *>target.shape
+    describe(&view, target, job.formats[operand], job.formats[operand])
+    view.strides = <intptr_t *>target.strides
+    if cnp.PyArray_SIZE(target) * 1000 < NOT_WORTH_THE_GIL:  # a nanosecond for each
+        found = c.fa_find_stray_class(&view, ndim, shape, count, ignored, &index)
+    else:
+        with nogil:
+            found = c.fa_find_stray_class(&view, ndim, shape, count, ignored, &index)
+    if found:
+        stray = int(target.flat[index])
+        raise IndexError(f"{f.name}: target {stray} is out of bounds for {count} classes")
     return 0
 
 
@@ -59,6 +81,8 @@ cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
     cdef tuple entering, targets, results, reduced, axes
     entering, targets, results, reduced, axes = f.geometry_of(shapes, axis, keepdims)
     for k in range(f.operand_count):
+        if f.roles[k] == TARGET:
+            check_classes(f, job, k, arrays[k], shapes[0][axes[0]])
         if arrays[k] is not None:
             arrays[k] = reshaped(arrays[k], entering[k])
 
@@ -66,14 +90,14 @@ cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
     for k in range(f.output_count):
         out = <object>job.outs[k]
         if out is not None:
-            check_out(f, out)
+            check_own_places(f, out)
             if has_shape(out, results[k]):
                 out = reshaped(out, targets[k])
             elif not elementwise or f.returns_tuple or reduced[k]:
                 return through_a_copy(f, job, arguments)
             else:
                 f.helpers.check_fits(f.name, "the result", results[k], "out", out.shape)
-        elif not elementwise or f.gradient_of[k] != c.FA_NONE:
+        elif (not elementwise or f.gradient_of[k] != c.FA_NONE) and not is_absent(f, job, k):
             like = arrays[max(f.gradient_of[k], 0)]
             out = new_in_order_of(like, output_format(f, job, k), targets[k])
         arrays.append(out)
@@ -86,7 +110,7 @@ cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
     iterate_and_execute(f, job, arrays, reduced, axes)
     outputs = arrays[f.operand_count:]
     for k in range(f.output_count):
-        if job.outs[k] == <PyObject *>None:
+        if job.outs[k] == <PyObject *>None and outputs[k] is not None:
             outputs[k] = reshaped(outputs[k], results[k])
     return finished(f, job.outs, outputs)
 
@@ -103,13 +127,14 @@ cdef c.NpyIter *new_iterator(Function f, const Job *job, list arrays, tuple redu
         operands[count], dtypes[count] = <cnp.PyArrayObject *>arrays[k], NULL
         usage[count] = c.NPY_ITER_READONLY | c.NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE
         if arrays[k] is None:
-            if output < 0:
+            if output < 0 or is_absent(f, job, output):
                 continue
             operands[count], usage[count] = NULL, c.NPY_ITER_WRITEONLY | c.NPY_ITER_ALLOCATE
             dtypes[count] = <cnp.PyArray_Descr *>DTYPES[output_format(f, job, output)]
         elif 0 <= output < f.output_count:
             usage[count] = c.NPY_ITER_READWRITE
-            if not reduced[output]:
+            # A row op may write a weight's gradient while it has inputs still to read.
+            if not (reduced[output] or output and f.row_kernel != c.FA_NONE):
                 usage[count] |= c.NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE
         count += 1
     return c.iterate(
@@ -148,10 +173,7 @@ cdef int iterate_and_execute(
                 shape[axis] = 1
         for k in range(len(arrays)):
             output = k - f.operand_count
-            if output == 0 and not job.program:  # a row kernel has a fixed number of inputs
-                while view < &job.arrays[<int>c.FA_MAX_ARITY]:
-                    view.data, view = NULL, view + 1
-            if output < 0 and arrays[k] is None:
+            if arrays[k] is None and (output < 0 or is_absent(f, job, output)):
                 view.data, view = NULL, view + 1
                 continue
             array = <cnp.ndarray>iterated[column]

@@ -50,6 +50,7 @@ cdef extern from "fastact.h" nogil:
     const char *fa_check_program(fa_program *)
     bint fa_run_program(const fa_program *, const fa_call *)
     bint fa_run_rows(int, const fa_call *)
+    bint fa_find_stray_class(const fa_array *, int, const intptr_t *, size_t, double, size_t *)
     double fa_round_to(fa_format, double)
     const char *fa_backend_name(int)
     void fa_use_backend(int)

@@ -10,6 +10,8 @@ cpdef enum Rule:
     APPROXIMATION = 64  # "none" or "tanh", which reach the kernel as 0 or 1
     EPSILON = 128  # None means the epsilon of the type computed in, as in torch
     SIGN_KEEPING = 256  # if it is negative, the result hides which side of 0 x was on
+    AT_MOST_ONE = 512
+    INTEGER = 1024
 
 
 cpdef str described(value):
@@ -29,10 +31,12 @@ cpdef object axis_number(str op, axis):
 
 
 cpdef object as_axis(str op, axis):
-    """None, an int, or a tuple of ints."""
+    """None, an int, a tuple of ints, or (int, ...) for an axis with all that follow it."""
     if axis is None or type(axis) is int:
         return axis
     if isinstance(axis, (tuple, list)):
+        if len(axis) == 2 and axis[1] is ...:
+            return axis_number(op, axis[0]), ...
         return tuple([axis_number(op, one) for one in axis])
     return axis_number(op, axis)
 
@@ -82,7 +86,7 @@ cdef class Parameters:
             parsed[k] = 0
         for k in range(self.count):
             value, rule = <object>values[k], self.rules[k]
-            if type(value) is float and not rule & APPROXIMATION:
+            if type(value) is float and not rule & (APPROXIMATION | INTEGER):
                 number = value
             else:
                 number = self.to_number(k, value, chosen.computing)
@@ -90,6 +94,8 @@ cdef class Parameters:
                 self.refuse(k, value, "a number")
             if rule & NON_NEGATIVE and number < 0:
                 self.refuse(k, value, "positive" if rule & NONZERO else "zero or positive")
+            if rule & AT_MOST_ONE and number > 1:
+                self.refuse(k, value, "at most 1")
             if rule & FINITE and not isfinite(c.fa_round_to(chosen.computing, number)):
                 self.refuse(k, value, "finite in the type computed in")
             if rule & NONZERO:
@@ -113,6 +119,10 @@ cdef class Parameters:
             return INFINITY if rule & UPPER else -INFINITY
         if value is None and rule & EPSILON:
             return DBL_EPSILON if computing == c.FA_FLOAT64 else FLT_EPSILON
+        if rule & INTEGER and (type(value) is bool or not isinstance(value, (int, np.integer))):
+            raise TypeError(
+                f"{self.owner}: {self.names[k]} must be an integer, not {described(value)}"
+            )
         if type(value) is not int and not is_real_scalar(value):
             raise TypeError(
                 f"{self.owner}: {self.names[k]} must be a real scalar, not {described(value)}"

@@ -32,6 +32,9 @@ cdef object run(Function f, PyObject **arguments):
         operand = <object>job.operands[k]
         if cnp.PyArray_CheckExact(operand) or is_number(operand):
             continue
+        if k == 1 and isinstance(operand, tuple) and f.row_kernel != c.FA_NONE:
+            if f.roles[k] == WEIGHT:
+                f.helpers.warn_if_a_shape(f.name, operand, <object>job.operands[0])
         if operand is None:
             if f.defaults[OPERANDS + k] is not None:
                 raise TypeError(f"{f.name}: {list(f._op.operands)[k]} must be an array, not None")
@@ -50,7 +53,12 @@ cdef object run(Function f, PyObject **arguments):
     read_operands(f, &job, <object>arguments[DTYPE])
     _alive = read_parameters(f, &job, arguments)
     for k in range(f.output_count):
-        if job.outs[k] != <PyObject *>None and not can_store(f, &job, k):
+        if job.outs[k] == <PyObject *>None:
+            continue
+        if is_absent(f, &job, k):
+            name = list(f._op.operands)[f.gradient_of[k]]
+            raise ValueError(f"{f.name}: out[{k}] must be None, since there is no {name}")
+        if not can_store(f, &job, k):
             return through_a_copy(f, &job, arguments)
     cdef Blocks blocks
     if are_blocks(f, &job, <object>arguments[AXIS], &blocks):
@@ -96,10 +104,12 @@ cdef inline int read_operands(Function f, Job *job, dtype) except -1:
             if f.roles[k] == MASK and type(operand) is not float:
                 operand_format(f.name, np.dtype(type(operand)), MASK)
                 operand = 0.0 if operand else -INFINITY
+            if f.roles[k] == TARGET:
+                operand_format(f.name, np.dtype(type(operand)), TARGET)
             job.formats[k], job.numbers[k], has_numbers = c.FA_FLOAT64, operand, True
             continue
         job.formats[k] = format_of((<cnp.ndarray>operand).descr)
-        if not is_float(job.formats[k]):
+        if not is_float(job.formats[k]) or f.roles[k] == TARGET:
             job.formats[k] = operand_format(f.name, (<cnp.ndarray>operand).descr, f.roles[k])
         if f.roles[k] == DATA:
             promoted = job.formats[k] if promoted < 0 else promote(promoted, job.formats[k])
@@ -112,6 +122,12 @@ cdef inline int read_operands(Function f, Job *job, dtype) except -1:
 
 cdef inline bint is_weak(Function f, const Job *job, int operand) noexcept:
     return f.roles[operand] == DATA and is_number(<object>job.operands[operand])
+
+
+cdef inline bint is_absent(Function f, const Job *job, int output) noexcept:
+    """Whether it is the gradient of an operand that was not given."""
+    cdef int operand = f.gradient_of[output]
+    return operand != c.FA_NONE and job.operands[operand] == <PyObject *>None
 
 
 cdef inline int output_format(Function f, const Job *job, int output) noexcept:
@@ -152,11 +168,16 @@ cdef inline bint can_store(Function f, const Job *job, int output) except -1:
     """Whether the C library writes this `out`'s dtype. Raises if nothing may write it."""
     cdef cnp.ndarray out = <cnp.ndarray>job.outs[output]
     cdef int format = format_of(out.descr), result = output_format(f, job, output)
-    if not cnp.PyArray_ISWRITEABLE(out):
-        raise ValueError(f"{f.name}: out is read-only")
-    if format != result:
-        check_cast(f.name, DTYPES[result], out.descr)
+    if format != result or not cnp.PyArray_ISWRITEABLE(out):
+        check_out(f.name, DTYPES[result], out)
     return is_float(format)
+
+
+def check_out(str op, result, cnp.ndarray out):
+    """Whether a result of this dtype may be written there."""
+    if not cnp.PyArray_ISWRITEABLE(out):
+        raise ValueError(f"{op}: out is read-only")
+    check_cast(op, result, out.descr)
 
 
 cdef object through_a_copy(Function f, Job *job, PyObject **arguments):

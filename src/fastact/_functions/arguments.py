@@ -3,6 +3,7 @@ rules, so its signature is the one place that lists them."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from types import EllipsisType
 from typing import Annotated, Any, Literal, Protocol, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ Data: TypeAlias = Annotated[ArrayLike, Role.DATA]
 Weight: TypeAlias = Annotated[ArrayLike, Role.WEIGHT]
 OptionalWeight: TypeAlias = Annotated[ArrayLike | None, Role.WEIGHT]
 Mask: TypeAlias = Annotated[ArrayLike | None, Role.MASK]
+Target: TypeAlias = Annotated[ArrayLike, Role.TARGET]
 
 Real: TypeAlias = float | np.floating[Any] | np.integer[Any] | Fraction
 Factor: TypeAlias = Annotated[Real, Rule.FINITE]
@@ -22,6 +24,8 @@ Divisor: TypeAlias = Annotated[Real, Rule.FINITE | Rule.NONZERO]
 Scale: TypeAlias = Annotated[Real, Rule.FINITE | Rule.NONZERO | Rule.NON_NEGATIVE]
 Epsilon: TypeAlias = Annotated[Real, Rule.FINITE | Rule.NON_NEGATIVE]
 TorchEpsilon: TypeAlias = Annotated[Real, Rule.FINITE | Rule.NON_NEGATIVE | Rule.EPSILON]
+Share: TypeAlias = Annotated[Real, Rule.NON_NEGATIVE | Rule.AT_MOST_ONE]
+Integer: TypeAlias = Annotated[int | np.integer[Any], Rule.INTEGER]
 Bound: TypeAlias = Annotated[Real, Rule.BOUND]
 Width: TypeAlias = Annotated[Real, Rule.BOUND | Rule.NON_NEGATIVE]
 PositiveWidth: TypeAlias = Annotated[Real, Rule.BOUND | Rule.NON_NEGATIVE | Rule.NONZERO]
@@ -30,7 +34,7 @@ UpperEnd: TypeAlias = Annotated[Real | None, Rule.BOUND | Rule.CLAMP | Rule.UPPE
 Approximation: TypeAlias = Annotated[Literal["none", "tanh"], Rule.APPROXIMATION]
 
 OneAxis: TypeAlias = SupportsIndex
-Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex | EllipsisType] | None
 ActivationLike: TypeAlias = str | Callable[..., Any] | None
 
 

@@ -48,9 +48,10 @@ Parameters
 ----------
 gate, value : array_like
     The operands, which broadcast and promote as in `numpy.multiply`.""",
-    "$softmax": """\
+    "$axes": """\
 axis : int, tuple of int or None, optional
-    The axes that make up a row; None means all.
+    The axes that make up a row; None means all.""",
+    "$logits": """\
 scale : float, optional
     A finite, positive factor for `x`.
 mask : array_like of bool or float, optional

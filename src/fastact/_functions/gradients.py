@@ -10,6 +10,14 @@ from .._op import Op
 from .docs import KEYWORDS
 from .publish import CALL_DEFAULTS, FUNCTIONS, as_public_function, keyword
 
+ONE = "ndarray\n    The gradient, with the shape and dtype of `x`."
+SEVERAL = """\
+tuple of ndarray
+    A gradient for each array, summed to its shape, in its dtype; None for one that was not given."""
+SEVERAL_OUTS = """\
+out : tuple, optional
+    Where to write each gradient, or None to allocate it. They may overlap the inputs."""
+
 
 def has_gradient(op: Op) -> bool:
     return bool(op.formula or op.gradient_kernel)
@@ -17,14 +25,14 @@ def has_gradient(op: Op) -> bool:
 
 def gradient_op(op: Op, name: str, of_all: bool) -> Op:
     """dy times the derivative for every operand that has one, or else for x alone."""
-    places = tuple(range(len(op.operands))) if of_all and op.formula else (0,)
+    roles = op.operands.values()
+    real = [k for k, role in enumerate(roles) if role in (Role.DATA, Role.WEIGHT)]
+    places = tuple(real) if of_all else (0,)
     own = [p for p in op.signature.parameters.values() if p.name not in CALL_DEFAULTS]
     return replace(
         op,
         name=name,
-        signature=Signature(
-            [Parameter("dy", own[0].kind), *own, *([keyword("out")] if len(places) == 1 else [])]
-        ),
+        signature=Signature([Parameter("dy", own[0].kind), *own, keyword("out")]),
         operands=op.operands | {"dy": Role.DY},
         kernel=op.gradient_kernel or op.kernel,
         gradients_of=places,
@@ -46,14 +54,9 @@ def backward_function(name: str, from_output: bool) -> Function:
 def public_gradient(forward: Op) -> Function:
     op, name = gradient_op(forward, f"grad.{forward.name}", of_all=True), forward.name
     own = [key for key in forward.signature.parameters if key not in CALL_DEFAULTS]
-    if op.returns_tuple:
-        out, example = "", "[[-1.0, 2.0], [3.0, -4.0]], [0.5, 0.25]"
-        returns = (
-            "tuple of ndarray\n    A gradient for each array, summed to its shape, in its dtype."
-        )
-    else:
-        out, example = KEYWORDS["out"] + "\n", "[0.25, 0.75]"
-        returns = "ndarray\n    The gradient, with the shape and dtype of `x`."
+    examples = {Role.DATA: "[0.25, 0.75]", Role.WEIGHT: "[2.0, 0.5]", Role.TARGET: "1"}
+    example = ", ".join(examples[role] for role in op.operands.values() if role in examples)
+    out, returns = (SEVERAL_OUTS, SEVERAL) if op.returns_tuple else (KEYWORDS["out"], ONE)
     docstring = f"""dy times the derivative of `fastact.{name}`.
 
 Parameters
@@ -63,6 +66,7 @@ dy : array_like
 {", ".join(own)}
     As for `fastact.{name}`.
 {out}
+
 Returns
 -------
 {returns}

@@ -41,10 +41,10 @@ def publish(declaration: Declaration, keywords: list[str], **facts: Any) -> Func
     declared = inspect.signature(declaration).parameters.values()
     marks = {p.name: mark for p in declared for mark in getattr(p.annotation, "__metadata__", ())}
     operands = {name: mark for name, mark in marks.items() if isinstance(mark, Role)}
-    facts.setdefault("parameters", {name: marks[name] for name in marks if name not in operands})
+    parameters = {name: mark for name, mark in marks.items() if name not in operands}
     bare = [p.replace(annotation=p.empty) for p in declared]
     signature = inspect.Signature([*bare, *map(keyword, keywords)])
-    op = Op(declaration.__name__, signature, operands, **facts)
+    op = Op(declaration.__name__, signature, operands, parameters, **facts)
     function = as_public_function(op, "fastact", filled_in(declaration.__doc__, keywords))
     vars(function)["_declaration"] = declaration
     FUNCTIONS[op.name] = function

@@ -3,14 +3,8 @@
 import math
 from typing import Any
 
-from .._core import Rule
 from .._op import Axis
-from .arguments import (
-    Axes,
-    Data,
-    Mask,
-    Scale,
-)
+from .arguments import Axes, Data, Integer, Mask, OneAxis, Scale, Share, Target
 from .publish import by_rows
 
 
@@ -22,7 +16,8 @@ def softmax(x: Data, axis: Axes = -1, *, scale: Scale = 1.0, mask: Mask = None) 
     left gives zeros if there is a `mask`, and NaN if not.
 
     $x
-    $softmax
+    $axes
+    $logits
     $call
 
     Examples
@@ -37,7 +32,8 @@ def log_softmax(x: Data, axis: Axes = -1, *, scale: Scale = 1.0, mask: Mask = No
     """The logarithm of `softmax`, accurate for the largest entry too.
 
     $x
-    $softmax
+    $axes
+    $logits
     $call
 
     Examples
@@ -47,21 +43,51 @@ def log_softmax(x: Data, axis: Axes = -1, *, scale: Scale = 1.0, mask: Mask = No
     """
 
 
-@by_rows(
-    Axis.REDUCED_ROWS, of_nothing=-math.inf, parameters={"scale": Rule.FINITE}, fixed={"scale": 1.0}
-)
-def logsumexp(x: Data, axis: Axes = -1, *, keepdims: bool = False) -> Any:
-    """log(sum(exp(x))) over each row; -inf for an empty one.
+@by_rows(Axis.REDUCED_ROWS, of_nothing=-math.inf)
+def logsumexp(
+    x: Data, axis: Axes = -1, *, keepdims: bool = False, scale: Scale = 1.0, mask: Mask = None
+) -> Any:
+    """log(sum(exp(x * scale + mask))) over each row; -inf for one with nothing left.
 
     $x
-    axis : int, tuple of int or None, optional
-        The axes that make up a row; None means all.
+    $axes
     keepdims : bool, optional
         Whether those axes stay, with length 1.
+    $logits
     $call
 
     Examples
     --------
     >>> fastact.logsumexp([[1000.0, 1000.0], [0.0, -1.0]])
     array([1.00069315e+03, 3.13261688e-01])
+    """
+
+
+@by_rows(Axis.REDUCED_ROWS)
+def cross_entropy(
+    x: Data,
+    target: Target,
+    axis: OneAxis = -1,
+    *,
+    label_smoothing: Share = 0.0,
+    ignore_index: Integer = -100,
+) -> Any:
+    """-log_softmax(x)[target]: a loss for each row of logits, accurate even where it is tiny.
+
+    $x
+    target : array_like of int
+        The class of each row, in the shape of `x` less `axis`. One that lies outside the row is an
+        IndexError.
+    axis : int, optional
+        The axis of the classes.
+    label_smoothing : float, optional
+        The share of the target, from 0 to 1, that is spread evenly over all the classes.
+    ignore_index : int, optional
+        A row with this target has a loss and a gradient of 0.
+    $call
+
+    Examples
+    --------
+    >>> fastact.cross_entropy([[20.0, 0.0], [1.0, 1.0], [3.0, 4.0]], [0, 1, -100])
+    array([2.06115362e-09, 6.93147181e-01, 0.00000000e+00])
     """

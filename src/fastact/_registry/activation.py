@@ -147,7 +147,7 @@ def activation_of(name: str, given: dict[str, Any]) -> Activation:
     function = FUNCTIONS.get(name)
     op, parameters, unary = function and function._op, {}, None
     if function and op:
-        values = tuple((op.fixed | given)[key] for key in op.parameters)
+        values = tuple(given[key] for key in op.parameters)
         function._rules.checked(values, np.dtype(np.float64))
         parameters = {key: frozen(op, key, value) for key, value in given.items()}
         unary = (function, tuple(parameters.values())) if op.is_unary else None

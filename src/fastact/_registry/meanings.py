@@ -14,11 +14,11 @@ from .._functions.publish import CALL_DEFAULTS
 REQUIRED: Any = inspect.Parameter.empty
 Own: TypeAlias = tuple[str, dict[str, Any]]  # one of OPS, and parameters for it
 
-# The registry holds whatever has x as its only data.
+# The registry holds whatever has x as its only data. A target belongs to one batch, not to an op.
 OPS: dict[str, Callable[..., Any]] = {
     name: function
     for name, function in FUNCTIONS.items()
-    if list(function._op.operands.values()).count(Role.DATA) == 1
+    if list(function._op.operands.values()).count(Role.DATA) == 1 and not function._op.row_operands
 }
 OPS["size"] = size
 
@@ -43,9 +43,9 @@ def alias(op: str, **theirs: tuple[str | None, Any]) -> Meaning:
     )
 
 
-def same(op: str, **other_defaults: Any) -> Meaning:
+def same(op: str, *without: str, **other_defaults: Any) -> Meaning:
     defaults = defaults_of(OPS[op]) | other_defaults
-    return alias(op, **{key: (key, default) for key, default in defaults.items()})
+    return alias(op, **{key: (key, value) for key, value in defaults.items() if key not in without})
 
 
 def by(translate: Callable[..., Own]) -> Meaning:

@@ -1,5 +1,6 @@
 """The op types and attributes of ONNX."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from .meanings import (
     right_aligned_prelu,
     same,
 )
+
+# LpNormalization has no eps, and yet leaves a row of zeros as it is.
+NO_EPS = math.ulp(0)
 
 
 def camel_case(op: str) -> str:
@@ -43,18 +47,26 @@ def onnx_logsumexp(axes: Any = (), keepdims: int = 1, noop_with_empty_axes: int 
     }
 
 
+def onwards(axis: int) -> Any:
+    """That axis and all that follow it."""
+    return -1 if axis == -1 else (axis, ...)
+
+
 def onnx_layer_norm(
     Scale: Any = None, B: Any = None, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Own:
-    require(axis == -1, f"LayerNormalization: axis must be -1, not {axis!r}")
-    return "layer_norm", {"weight": Scale, "bias": B, "eps": epsilon}
+    return "layer_norm", {"weight": Scale, "bias": B, "axis": onwards(axis), "eps": epsilon}
 
 
 def onnx_rms_norm(
     scale: Any = None, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Own:
-    require(axis == -1, f"RMSNormalization: axis must be -1, not {axis!r}")
-    return "rms_norm", {"weight": scale, "eps": epsilon}
+    return "rms_norm", {"weight": scale, "axis": onwards(axis), "eps": epsilon}
+
+
+def onnx_lp_norm(axis: int = -1, p: int = 2) -> Own:
+    require(p == 2, f"LpNormalization: p must be 2, not {p!r}")
+    return "normalize", {"axis": axis, "eps": NO_EPS}
 
 
 ONNX = {
@@ -77,4 +89,5 @@ ONNX = {
     "ReduceLogSumExp": by(onnx_logsumexp),
     "LayerNormalization": by(onnx_layer_norm),
     "RMSNormalization": by(onnx_rms_norm),
+    "LpNormalization": by(onnx_lp_norm),
 }

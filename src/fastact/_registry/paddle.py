@@ -53,7 +53,9 @@ def mkldnn(op: str, parameter: str) -> Meaning:
     return by(lambda alpha=0.0: ("relu", {}) if alpha == 0 else (op, {parameter: alpha}))
 
 
-PADDLE = {op: OWN[op] for op in OPS if op not in ("log_sigmoid", "soft_shrink")} | {
+PADDLE = {op: OWN[op] for op in OPS if op not in ("log_sigmoid", "soft_shrink", "normalize")} | {
+    **{op: same(op, "axis") for op in ("layer_norm", "rms_norm")},
+    "logsumexp": same("logsumexp", "scale", "mask"),
     "logsigmoid": alias("log_sigmoid"),
     "softshrink": alias("soft_shrink", **{"lambda": ("threshold", 0.5)}),
     "leaky_relu": alias("leaky_relu", alpha=("negative_slope", 0.02)),

@@ -10,6 +10,7 @@ from .meanings import (
     Own,
     alias,
     bare,
+    by,
     require,
     same,
 )
@@ -17,11 +18,17 @@ from .meanings import (
 
 def torch_norm(op: str, **other_defaults: Any) -> Meaning:
     def translate(normalized_shape: Any, **parameters: Any) -> Own:
-        message = f"{op}: normalized_shape must have one axis, not {normalized_shape!r}"
-        require(np.size(normalized_shape) == 1, message)
-        return op, parameters
+        count = np.size(normalized_shape)
+        require(count > 0, f"{op}: normalized_shape must have at least one axis")
+        return op, parameters | {"axis": tuple(range(-count, 0)) if count > 1 else -1}
 
-    return Meaning({"normalized_shape": REQUIRED} | same(op, **other_defaults).defaults, translate)
+    defaults = same(op, "axis", **other_defaults).defaults
+    return Meaning({"normalized_shape": REQUIRED} | defaults, translate)
+
+
+def torch_normalize(p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Own:
+    require(p == 2, f"normalize: p must be 2, not {p!r}")
+    return "normalize", {"axis": dim, "eps": eps}
 
 
 def with_inplace(meaning: Meaning) -> Meaning:
@@ -55,4 +62,5 @@ TORCH = {
     "log_softmax": alias("log_softmax", dim=("axis", REQUIRED)),
     "layer_norm": torch_norm("layer_norm"),
     "rms_norm": torch_norm("rms_norm", eps=None),
+    "normalize": by(torch_normalize),
 }

@@ -1,7 +1,6 @@
 """fastact's kernels under onnx.reference.ReferenceEvaluator."""
 
 import contextlib
-import math
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,8 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from .._calls.shapes import axis_index
 from .._registry import get
-from .._registry.onnx import ONNX
+from .._registry.onnx import ONNX, onwards
 from ._graph import FLOAT_NAMES, Array
 
 # The dialect's names for the inputs after the first.
@@ -44,21 +42,14 @@ class Kernel(OpRun):
             parameters = {"min": -FLOAT32_MAX, "max": FLOAT32_MAX} | parameters
         if op_type == "PRelu" and opset < 7:
             raise ValueError("its slope does not broadcast as NumPy's would")
-        old_softmax = op_type.endswith("Softmax") and opset < 13
-        if not (old_softmax or op_type.endswith("Normalization")):
-            return get(op_type, "onnx", **parameters)(x)
-
-        # Here a row is the axis together with all that follow.
-        first = axis_index(op_type, parameters.pop("axis", 1 if old_softmax else -1), x.shape)
-        rows = (*x.shape[:first], math.prod(x.shape[first:]))
-        for name in LATER_INPUTS.get(op_type, ()):
-            if (array := parameters.get(name)) is not None:
-                if array.dtype != x.dtype:
-                    raise ValueError("the result would have the weights' dtype")
-                kept = array.shape[: max(array.ndim - len(x.shape[first:]), 0)]
-                spread = np.broadcast_to(array, kept + x.shape[first:])
-                parameters[name] = spread.reshape(*kept, rows[-1])
-        return get(op_type, "onnx", **parameters)(x.reshape(rows)).reshape(x.shape)
+        if op_type.endswith("Softmax") and opset < 13:
+            parameters["axis"] = onwards(parameters.get("axis", 1))
+        if op_type.endswith("Normalization") and any(
+            getattr(array, "dtype", x.dtype) != x.dtype
+            for array in map(parameters.get, LATER_INPUTS.get(op_type, ()))
+        ):
+            raise ValueError("the result would have the weights' dtype")
+        return get(op_type, "onnx", **parameters)(x)
 
     def with_onnx(self, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> tuple[Any, ...]:
         """As a model of its own, since onnx builds some operators from their input types."""

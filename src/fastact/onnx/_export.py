@@ -209,7 +209,7 @@ def checked_parameters(act: Activation, dtype: DType) -> dict[str, Any]:
     """With the scalars as the kernel would take them, and the arrays bare."""
     if not (function := FUNCTIONS.get(act._name)):
         return act._parameters
-    rules, given = function._rules, function._op.fixed | act._parameters
+    rules, given = function._rules, act._parameters
     values = rules.checked(tuple(given[key] for key in rules.names), dtype)
     checked: dict[str, Any] = dict(zip(rules.names, values, strict=True))
     checked |= {

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._calls.shapes import check_fits, half_length, row_axes, slopes_shape
-from .._registry.onnx import camel_case
-from ._graph import FLOAT64, Array, Graph, NotInOpset
+from .._registry.onnx import NO_EPS, camel_case
+from ._graph import FLOAT32, FLOAT64, Array, Graph, NotInOpset
 
 
 def clip(g: Graph, x: str, min: float, max: float) -> str:
@@ -136,25 +136,34 @@ def glu(g: Graph, x: str, axis: int) -> str:
     return g("Mul", value, g("Sigmoid", gate))
 
 
+def logits(
+    g: Graph, x: str, axes: tuple[int, ...], scale: float, mask: Array | None
+) -> tuple[str, Array]:
+    """x * scale + mask, and which rows have nothing left. Those would give NaN, so they are left
+    unmasked, for the caller to blank."""
+    if mask is None:
+        return g.times(x, scale), np.array(False)
+    check_fits("onnx", "mask", mask.shape, "x", g.shape)
+    bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
+    bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
+    empty = np.asarray(np.all(bias == -np.inf, axes, keepdims=True))
+    return g("Add", g.times(x, scale), g.constant(np.where(empty, 0, bias))), empty
+
+
+def blanked(g: Graph, y: str, empty: Array, log: bool) -> str:
+    if not empty.any():
+        return y
+    if log:
+        return g("Add", y, g.constant(np.where(empty, -np.inf, 0)))
+    return g("Mul", y, g.constant(~empty))
+
+
 def softmax(
     g: Graph, x: str, axis: Any, scale: float, mask: Array | None, log: bool = False
 ) -> str:
-    axes, x = row_axes("softmax", axis, g.shape), g.times(x, scale)
-    if mask is None:
-        return plain_softmax(g, x, axes, log)
-    check_fits("softmax", "mask", mask.shape, "x", g.shape)
-    bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
-    bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
-    # A row with nothing left would give NaN, so it is left unmasked and blanked afterwards.
-    empty = np.all(bias == -np.inf, axes, keepdims=True)
-    y = plain_softmax(g, g("Add", x, g.constant(np.where(empty, 0, bias))), axes, log)
-    if not empty.any():
-        return y
-    return (
-        g("Add", y, g.constant(np.where(empty, -np.inf, 0)))
-        if log
-        else g("Mul", y, g.constant(~empty))
-    )
+    axes = row_axes("softmax", axis, g.shape)
+    x, empty = logits(g, x, axes, scale, mask)
+    return blanked(g, plain_softmax(g, x, axes, log), empty, log)
 
 
 def plain_softmax(g: Graph, x: str, axes: tuple[int, ...], log: bool) -> str:
@@ -168,22 +177,44 @@ def plain_softmax(g: Graph, x: str, axes: tuple[int, ...], log: bool) -> str:
     return g("Sub", gaps, g("Log", total)) if log else g("Div", weights, total)
 
 
-def logsumexp(g: Graph, x: str, axis: Any, keepdims: bool) -> str:
-    return g.reduce("ReduceLogSumExp", x, row_axes("logsumexp", axis, g.shape), keepdims)
+def logsumexp(g: Graph, x: str, axis: Any, keepdims: bool, scale: float, mask: Array | None) -> str:
+    axes = row_axes("logsumexp", axis, g.shape)
+    x, empty = logits(g, x, axes, scale, mask)
+    empty = empty if keepdims or mask is None else empty.squeeze(axes)
+    return blanked(g, g.reduce("ReduceLogSumExp", x, axes, keepdims), empty, log=True)
+
+
+def normalize(g: Graph, x: str, axis: Any, eps: float) -> str:
+    axes = row_axes("normalize", axis, g.shape)
+    if g.has("LpNormalization") and len(axes) == 1 and eps == NO_EPS:
+        return g("LpNormalization", x, axis=axes[0], p=2)
+    length = g("Sqrt", g.reduce("ReduceSum", g("Mul", x, x), axes))
+    least = eps and max(eps, float(np.finfo(FLOAT64 if g.dtype == FLOAT64 else FLOAT32).tiny))
+    if g.opset < 8:  # where Max does not broadcast
+        return g("Div", x, g("Add", g("Relu", g("Sub", length, least)), least))
+    return g("Div", x, g("Max", length, least))
 
 
 def norm(
-    op_type: str, g: Graph, x: str, eps: float, weight: Array | None, bias: Array | None = None
+    op_type: str,
+    g: Graph,
+    x: str,
+    axis: Any,
+    eps: float,
+    weight: Array | None,
+    bias: Array | None = None,
 ) -> str:
-    axes = row_axes(op_type, -1, g.shape)
+    axes = row_axes(op_type, axis, g.shape)
     for name, array in (("weight", weight), ("bias", bias)):
         check_fits(op_type, name, getattr(array, "shape", ()), "x", g.shape)
-    # The operators compute in float32, and runtimes want one weight for each element of a row.
-    row = g.shape[-1:]
+    # The operators take the last axes, and compute in float32. Runtimes want one weight for each
+    # element of a row.
+    row = g.shape[axes[0] :] if axes else ()
     per_element = all(array is None or array.shape == row for array in (weight, bias))
-    if g.has(op_type) and g.dtype != FLOAT64 and per_element and row and row[0] > 0:
+    whole = 0 < len(row) == len(axes) and math.prod(row) > 0
+    if g.has(op_type) and g.dtype != FLOAT64 and per_element and whole:
         arrays = [np.ones(row) if weight is None else weight, *([] if bias is None else [bias])]
-        return g(op_type, x, *map(g.constant, arrays), axis=-1, epsilon=eps)
+        return g(op_type, x, *map(g.constant, arrays), axis=-len(row), epsilon=eps)
     if op_type == "LayerNormalization":
         x = g("Sub", x, g.reduce("ReduceMean", x, axes))
     y = g("Div", x, g("Sqrt", g("Add", g.reduce("ReduceMean", g("Mul", x, x), axes), eps)))
@@ -199,7 +230,7 @@ OPERATORS = "abs neg sign floor ceil round sqrt reciprocal exp log erf relu sigm
 OPERATORS += " sin cos tan asin acos atan sinh cosh tanh"
 SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
 SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
-SPELT_OUT += [glu, softmax, logsumexp]
+SPELT_OUT += [glu, softmax, logsumexp, normalize]
 RECIPES: dict[str, Callable[..., str]] = {
     **{op: operator(op) for op in OPERATORS.split()},
     **{recipe.__name__: recipe for recipe in SPELT_OUT},

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._core import Role
 from ..call import Call
-from ..shapes import first_axis, is_placed
+from ..shapes import first_axis, is_placed, row_axes
 from . import pandas
 from .kinds import Kind
 
@@ -25,6 +25,7 @@ class Labelled:
         self.is_out = self.name == "out"
         self.dims: list[Hashable] | None = None  # the call's, if it is laid out by name
         self.reorderings: dict[int, Any] = {}
+        self.lacking: list[int] = []  # the axes of a row, if it has one value for each
         if Kind.PANDAS.has(self.source):
             self.values = pandas.values_of(call.op.name, self.source, call.roles[place])
             self.own_labels = list(self.source.axes)
@@ -48,12 +49,19 @@ class Labelled:
         self.values = self.values.transpose(order)[(*spread, ...)]
         self.labels = {dims.index(d) - len(dims): self.own_labels[k] for k, d in enumerate(own)}
 
+    def lay_around(self, row_axes: list[int]) -> None:
+        """Moves labels that lie on a result's axes to those of x, which has the row's as well."""
+        self.lacking = row_axes
+        others = [k for k in range(self.first - len(row_axes), 0) if k not in row_axes]
+        self.labels = {others[axis]: index for axis, index in self.labels.items()}
+
     def take(self, axis: int, indexer: Any) -> None:
         """An indexer is pandas': None for no change, and -1 for a label that is missing. Those
         become NaN."""
         if indexer is not None:
-            self.reorderings[axis - self.first] = indexer
-            self.values = taken(self.values, indexer, axis - self.first)
+            own = axis + sum(k > axis for k in self.lacking) - self.first
+            self.reorderings[own] = indexer
+            self.values = taken(self.values, indexer, own)
 
     def restored(self, array: Any) -> Any:
         """An array laid out like the values, as the source has them."""
@@ -114,17 +122,23 @@ def lay_out(call: Call, labelled: dict[int, Labelled]) -> Call:
     leaders = data or [a.source for a in named.values() if a.source.ndim == np.ndim(x)][:1]
     dims = list(leaders[0].dims) if leaders else []
     dims += dict.fromkeys(dim for array in leaders for dim in array.dims if dim not in dims)
-    for array in named.values():
-        foreign = [dim for dim in array.source.dims if dim not in dims]
+    per_row = [] if call.keepdims else [k for k in op.row_operands if k in labelled]
+    lacking = [k - np.ndim(x) for k in row_axes(op.name, call.axis, np.shape(x))] if per_row else []
+    for place, array in named.items():
+        own = [d for k, d in enumerate(dims, -len(dims)) if not (place in per_row and k in lacking)]
+        foreign = [dim for dim in array.source.dims if dim not in own]
         if not foreign:
-            array.lay_by_name(dims)
+            array.lay_by_name(own)
         elif data and not has_default_dims(array.source):
+            whose = "the result" if place in per_row else "x"
             raise ValueError(
-                f"{op.name}: {array.name} has the dimension {foreign[0]!r}; x has {dims}"
+                f"{op.name}: {array.name} has the dimension {foreign[0]!r}; {whose} has {own}"
             )
 
-    if op.on_rows and Kind.PANDAS.has(x) and x.ndim == 2:
-        for array in labelled.values():
+    for place, array in labelled.items():
+        if place in per_row:
+            array.lay_around(lacking)
+        elif op.on_rows and Kind.PANDAS.has(x) and x.ndim == 2:
             lay_series(array, x)
     return call
 

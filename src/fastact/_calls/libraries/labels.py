@@ -6,13 +6,13 @@ Once labelled.py has put each array on the call's axes, this holds along each of
 - failing that, it stays as it is if either has no labels of its own, and is refused if they differ.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ..._core import Role, common_dtype
+from ..._core import Role, check_out, common_dtype
 from ..call import Call
-from ..shapes import axis_index, is_placed
+from ..shapes import axis_index, check_fits, is_placed
 from . import pandas, xarray
 from .kinds import Kind
 from .labelled import Labelled, as_float, is_default, is_labelled, lay_out, same_labels, shares_dims
@@ -32,20 +32,39 @@ def run_labelled(call: Call) -> tuple[Any, ...]:
     for axis in {axis for array in labelled.values() for axis in array.labels if axis < 0}:
         align(call, axis, labelled, carriers)
 
+    if call.op.gives_ndarrays or call.op.may_sum:
+        return run_gradients(call, labelled)
     results = run_on_values(call, labelled)
     call = on_values(call, labelled)
-    if call.op.gives_ndarrays or call.op.may_sum:
-        owners = [labelled.get(place) for place in call.op.gradients_of]
-        return tuple(
-            gradient_for(call, owner, result) if owner and out is None else result
-            for owner, result, out in zip(owners, results, call.outs, strict=True)
-        )
     return tuple(
         wrapped(call, result, [labelled[k] for k in carriers])
         if carriers and out is None
         else result
         for result, out in zip(results, call.outs, strict=True)
     )
+
+
+def run_gradients(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
+    """Each is laid out like its operand, and so is a bare `out`, which may need a copy for that."""
+    owners = [labelled.get(place) for place in call.op.gradients_of]
+    later = {
+        k: out
+        for k, (owner, out) in enumerate(zip(owners, call.outs, strict=True))
+        if owner and (owner.reorderings or owner.dims) and isinstance(out, np.ndarray)
+    }
+    for k, out in later.items():
+        like = call.operands[call.op.gradients_of[k]]
+        check_fits(call.op.name, "the result", like.shape, "out", out.shape)
+        check_out(call.op.name, as_float(cast(Labelled, owners[k]).values.dtype), out)
+    call = call._replace(outs=tuple(None if k in later else o for k, o in enumerate(call.outs)))
+    results = list(run_on_values(call, labelled))
+    for k, (owner, out) in enumerate(zip(owners, call.outs, strict=True)):
+        if owner and out is None:
+            results[k] = gradient_for(on_values(call, labelled), owner, results[k])
+    for k, out in later.items():
+        with np.errstate(all="ignore"):
+            np.copyto(out, results[k])
+    return tuple(results)
 
 
 def run_on_values(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:

@@ -75,6 +75,9 @@ def entered(call: Call, place: int, geometry: Geometry) -> Any:
         before, half = (slice(None),) * axis, shape[axis + 1]
         halves = array[(*before, slice(half))], array[(*before, slice(half, None))]
         array = dask.stack(halves, axis, allow_unknown_chunksizes=True)
+    elif place in op.row_operands and not call.keepdims:
+        array = array[(None,) * (len(shape) - len(geometry.axes) - array.ndim)]
+        array = array[tuple(None if k in geometry.axes else slice(None) for k in range(len(shape)))]
     else:
         kept = min(array.ndim, len(shape))
         array = array[(..., *[0] * (array.ndim - kept), *[None] * (len(shape) - kept))]

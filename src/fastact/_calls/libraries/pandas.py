@@ -28,6 +28,8 @@ def values_of(op: str, source: Any, role: Role) -> NDArray[Any]:
         values: NDArray[Any] = source.to_numpy(dtype)
     elif role == Role.MASK and dtype.kind == "b":
         raise ValueError(f"{op}: a mask of bools holds NA, which is neither True nor False")
+    elif role == Role.TARGET:
+        raise ValueError(f"{op}: target holds NA; to skip those rows, fill in ignore_index")
     else:
         values = source.to_numpy(dtype if dtype.kind == "f" else np.float64, na_value=np.nan)
     return values
