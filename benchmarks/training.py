@@ -135,4 +135,6 @@ if __name__ == "__main__":
     for race in races():
         if any(word in race.name for word in sys.argv[1:] or [""]):
             ours = timing.race({"": race.ours})[""] * 1e3
-            print(f"{race.name:62}{measure(race):6.2f}x of {race.target}x  {ours:.3f} ms", flush=True)
+            print(
+                f"{race.name:62}{measure(race):6.2f}x of {race.target}x  {ours:.3f} ms", flush=True
+            )

@@ -13,6 +13,7 @@ from support import (
     effort,
     every_dtype,
     every_op,
+    guarded,
     uniform,
 )
 from test_fused import BINARY, random_pair
@@ -248,3 +249,15 @@ def test_glus_gradient_may_overwrite_x():
 def test_every_op_has_a_gradient():
     fused = [*BINARY, "power", "prelu", "gated", "swiglu", "geglu", "glu", "softmax", "log_softmax"]
     assert set(grad.__all__) == {case.name for case in BY_NAME.values()} | set(fused)
+
+
+@pytest.mark.parametrize("shape", [(40, 512), (40, 200), (64, 48), (3, 2100)])
+def test_a_pair_of_gradients_in_place_at_the_end_of_memory(backend, shape):
+    (dy, x), bias = uniform((2, *shape)), uniform(shape[1])
+    dx = grad.gelu(dy, x + bias)
+    out = guarded(dy.nbytes)[-dy.nbytes :].view(dy.dtype).reshape(shape)
+    out[...] = dy
+    results = grad.add(out, x, bias, "gelu", out=(out, bias))
+    assert (results[0] is out, results[1] is bias) == (True, True)
+    assert_same_bits(out, dx)
+    assert_within(8, ulp_errors(bias, widened(dx).sum(0), abs(widened(dx)).sum(0)), 0.0)

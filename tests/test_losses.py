@@ -96,7 +96,9 @@ def test_cross_entropy_matches_torch(axis, options):
         leaf.movedim(axis, 1), torch.tensor(target), reduction="none", **options
     )
     loss.backward(torch.tensor(dy))
-    np.testing.assert_allclose(cross_entropy(x, target, axis, **options), loss.detach(), 1e-12, 1e-14)
+    np.testing.assert_allclose(
+        cross_entropy(x, target, axis, **options), loss.detach(), 1e-12, 1e-14
+    )
     dx = grad.cross_entropy(dy, x, torch.tensor(target), axis, **options)
     np.testing.assert_allclose(dx, leaf.grad, 1e-12, 1e-14)
 

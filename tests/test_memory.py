@@ -63,7 +63,10 @@ ROW_CALLS = {
     "tall columns": ((32_768, 1024), "fastact.softmax(x, 0, out=x)"),
     "a gradient down columns": ((1024, 32_768), "grad.log_softmax(x, x, 0, mask=keep, out=x)"),
     "a loss": ((64, 502_570), "grad.cross_entropy(1.0, x, np.arange(64), out=x)"),
-    "sums by a program": ((2048, 16_384), "grad.layer_norm(x, x, x[0] + 0, 1, out=(x, None, None))[0]"),
+    "sums by a program": (
+        (2048, 16_384),
+        "grad.layer_norm(x, x, x[0] + 0, 1, out=(x, None, None))[0]",
+    ),
     "slots": ((2048, 16_384), "grad.layer_norm(x, x, *x[:2] + 0, out=(x, None, None))[0]"),
     "short rows": ((4 * 10**6, 3), "grad.rms_norm(x, x, keep, out=(x, None))[0]"),
     "narrow columns": ((4 * 10**6, 3), "fastact.softmax(x, 0, out=x)"),

@@ -172,7 +172,9 @@ def test_each_gradient_may_overwrite_any_input(backend, shape):
     for places in choices:
         copies = [array.copy() for array in arrays]
         outs = tuple(None if k is None else copies[k] for k in places)
-        for got, out, wanted in zip(grad.layer_norm(*copies, out=outs), outs, expected, strict=True):
+        for got, out, wanted in zip(
+            grad.layer_norm(*copies, out=outs), outs, expected, strict=True
+        ):
             assert out is None or got is out
             assert_same_bits(got, wanted, places)
 

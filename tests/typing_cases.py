@@ -37,6 +37,10 @@ def results(x: Singles, wide: Doubles, counts: NDArray[np.int32], maybe: Doubles
     assert_type(grad.gelu(wide, x, approximate="tanh"), Singles)
     assert_type(grad.softmax(x, x, out=wide), Doubles)
     assert_type(grad.add(x, x, wide, "relu"), tuple[Singles, Doubles])
+    assert_type(grad.layer_norm(x, x, wide, axis=(1, ...)), tuple[Singles, Doubles, Any])
+    assert_type(grad.rms_norm(x, x), tuple[Singles, Any])
+    assert_type(grad.rms_norm(x, x, wide, out=(x, None)), tuple[Any, Any])
+    assert_type(fastact.cross_entropy(x, counts, ignore_index=0), Singles)
     assert_type(fastact.get("elu", alpha=2)(x), Singles)
     assert_type(fastact.get("elu").backward(1.0, x), Singles)
     assert_type(fastact.relu.__name__, str)
@@ -67,4 +71,5 @@ def mistakes(x: Singles) -> None:
     fastact.rellu(x)  # type: ignore
     grad.relu6(x, x, treshold=3)  # type: ignore
     grad.gelu(x, x, approximate="fast")  # type: ignore
+    grad.layer_norm(x, x, out=x)  # type: ignore
     grad.relu(x)  # type: ignore

@@ -22,21 +22,33 @@ INLINE void keep_sum_at(fa_row_sums sums, size_t i, pair sum) {
     store((real *)sums.lows + i, sum.low);
 }
 
-INLINE void add_line(const line *l, fa_row_sums sums, term_function *term) {
+/* Adds a line to one sum, and to a second unless `other` is null. */
+INLINE void add_line(const line *l, fa_row_sums sums, term_function *term, fa_row_sums other_sums,
+                     term_function *other) {
     const size_t start = l->part.start, last = l->part.length - LANES;
     pair end = add_apart(sum_at(sums, start + last), term(l, last));
-    for (size_t i = 0; i < last; i += LANES)
-        keep_sum_at(sums, start + i, add_apart(sum_at(sums, start + i), term(l, i)));
+    pair other_end = other ? add_apart(sum_at(other_sums, start + last), other(l, last)) : end;
+    for (size_t i = 0; i < last; i += LANES) {
+        vec own = term(l, i), second = other ? other(l, i) : own;
+        keep_sum_at(sums, start + i, add_apart(sum_at(sums, start + i), own));
+        if (other)
+            keep_sum_at(other_sums, start + i, add_apart(sum_at(other_sums, start + i), second));
+    }
     keep_sum_at(sums, start + last, end);
+    if (other) keep_sum_at(other_sums, start + last, other_end);
 }
 
 INLINE void across_each(line l, size_t lines, const panel *p, term_function *term,
                         term_function *other) {
-    const fa_row_sums *sums = p->batch->sums;
+    const fa_row_sums first = p->batch->sums[0], second = p->batch->sums[1];
     for (size_t k = 0; k < lines; k++) {
         move_to_line(&l, k);
-        if (sums[0].highs) add_line(&l, sums[0], term);
-        if (sums[1].highs) add_line(&l, sums[1], other);
+        if (first.highs && second.highs)
+            add_line(&l, first, term, second, other);
+        else if (first.highs)
+            add_line(&l, first, term, first, NULL);
+        else
+            add_line(&l, second, other, second, NULL);
     }
 }
 

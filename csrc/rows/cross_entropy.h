@@ -58,7 +58,8 @@ SUMMING_PASS(sum_gaps, scaled_gap, NOWHERE, ANY_TERMS, GAPS)
 static void cross_entropy_row(panel *p) {
     const double smoothing = begin_cross_entropy(p);
     const real per_gap = (real)(smoothing * 0.5 / GAP_SCALE / (double)p->batch->length);
-    find_log_of_total(p);
+    begin_softmax(p);
+    find_log_of_total(p, &sum_stored);
     if (per_gap) run(p, &sum_gaps);
     EACH_ROW_VEC (p, row) {
         vec peak = add(get(p, PEAK, row), get(p, OFFSET, row));

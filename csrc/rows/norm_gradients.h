@@ -15,8 +15,16 @@ _Static_assert((int)NORM_GRADIENT_VALUES <= FA_ROW_VALUES, "the runtime makes ro
 INLINE vec g_at(const line *l, size_t i) {
     return has(l, WEIGHT) ? mul(dy_at(l, i), input(l, WEIGHT, i)) : dy_at(l, i);
 }
-INLINE vec g_times_standard(const line *l, size_t i) { return mul(g_at(l, i), standard(l, i)); }
-INLINE vec dy_times_standard(const line *l, size_t i) { return mul(dy_at(l, i), standard(l, i)); }
+
+INLINE vec g_times_standard(const line *l, size_t i) {
+    prefetch_upcoming(l, RESULTS, i);
+    return mul(g_at(l, i), standard(l, i));
+}
+
+INLINE vec dy_times_standard(const line *l, size_t i) {
+    prefetch_upcoming(l, NEXT_DY, i);
+    return mul(dy_at(l, i), standard(l, i));
+}
 
 INLINE vec norm_dx(const line *l, size_t i) {
     vec centred = sub(g_at(l, i), row_value(l, MEAN_G));

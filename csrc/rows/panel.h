@@ -20,8 +20,9 @@ typedef struct {
     ptrdiff_t stride; /* from one element to the next */
 } buffer;
 
-/* What is worth prefetching: the next piece of x, and the place for this one's results. */
-enum { NEXT_X, RESULTS };
+/* What is worth prefetching: the next piece of x and of dy, and the place for this one's results.
+ */
+enum { NEXT_X, NEXT_DY, RESULTS, UPCOMING };
 
 /* The part of a panel that a pass is given. */
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
     buffer current; /* X, until a pass has written to WORK */
     fa_format out_format;
     char *partials[2]; /* what a pass's reductions have found so far */
-    buffer upcoming[2];
+    buffer upcoming[UPCOMING];
     bool full_range; /* for a formula to tell its terms that some row needs their longer path */
 } piece;
 

@@ -111,6 +111,20 @@ INLINE two_terms group_at(const line *l, size_t i, size_t block, size_t end, SUM
     return group;
 }
 
+/* The same without a loop, whose own steps would cost as much as a light term. */
+INLINE two_terms whole_group_at(const line *l, size_t i, SUM_PARAMETERS) {
+    _Static_assert(GROUP == 3, "spelt out here");
+    two_terms a = terms_at(l, i, SUM_ARGUMENTS(target));
+    two_terms b = terms_at(l, i + PARTIALS, SUM_ARGUMENTS(target));
+    two_terms c = terms_at(l, i + 2 * PARTIALS, SUM_ARGUMENTS(target));
+    return (two_terms){add(add(a.own, b.own), c.own), add(add(a.other, b.other), c.other)};
+}
+
+/* The passes that compute exponentials either store them or count ties. */
+INLINE bool is_light(int target, term_kind other_kind) {
+    return target == NOWHERE && other_kind != WHOLE_TERMS;
+}
+
 INLINE two_sums add_terms(two_sums sums, two_terms t, term_kind kind, term_kind other_kind) {
     return (two_sums){compensated_add(sums.own, t.own, kind),
                       compensated_add(sums.other, t.other, other_kind)};
@@ -139,7 +153,12 @@ INLINE void sum_each(line l, size_t lines, SUM_PARAMETERS) {
                                        : (two_terms){splat(0), splat(0)};
         for (size_t way = 0; way < OWN_WAYS; way++) {
             two_sums sums = sums_so_far(&l, way, lines, l.part.start == 0);
-            for (size_t i = way * LANES; i < whole; i += GROUP * PARTIALS)
+            size_t i = way * LANES;
+            for (; is_light(target, other_kind) && i + (GROUP - 1) * PARTIALS < whole;
+                 i += GROUP * PARTIALS)
+                sums =
+                    add_terms(sums, whole_group_at(&l, i, SUM_ARGUMENTS(target)), kind, other_kind);
+            for (; i < whole; i += GROUP * PARTIALS)
                 sums = add_terms(sums, group_at(&l, i, PARTIALS, whole, SUM_ARGUMENTS(target)),
                                  kind, other_kind);
             if (whole < length) {

@@ -33,26 +33,31 @@ _Static_assert((int)SOFTMAX_VALUES <= FA_ROW_VALUES, "the runtime makes room for
 /* If a row's logits lie within this of each other, no weight is faint or at the floor. */
 #define NARROW BY_PRECISION(54, 650)
 
-INLINE vec logit(const line *l, size_t i) {
-    if (!has(l, MASK)) return mul(element(l, i), l->parameter);
+INLINE vec masked_logit(const line *l, size_t i) {
     vec bias = input(l, MASK, i);
     return where(equal(bias, -INF), bias, mul_add(element(l, i), l->parameter, bias));
+}
+INLINE vec logit(const line *l, size_t i) {
+    return has(l, MASK) ? masked_logit(l, i) : mul(element(l, i), l->parameter);
 }
 INLINE vec less_offset(const line *l, size_t i) { return sub(element(l, i), row_value(l, OFFSET)); }
 
 EXTREMES_PASS(find_peak, element, NOWHERE, PEAK, DEPTH)
+EXTREMES_PASS(survey_logits, masked_logit, NOWHERE, PEAK, DEPTH)
 EXTREMES_PASS(make_logits, logit, WORK, PEAK, DEPTH)
 WRITING_PASS(subtract_offset, less_offset, WORK)
 
 INLINE bool has_mask(const panel *p) { return p->batch->arrays[MASK].data; }
 
+INLINE bool x_is_logits(const panel *p) { return !has_mask(p) && p->parameter == 1; }
+INLINE mask is_large(vec peak) { return beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT)); }
+
 /* A large maximum is subtracted after all: for every entry that counts, that is exact. */
-OUT_OF_LINE void begin_softmax(panel *p) {
-    run(p, has_mask(p) || p->parameter != 1 ? &make_logits : &find_peak);
+OUT_OF_LINE void choose_scales(panel *p) {
     bool any_large = false, any_wide = false;
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
-        mask large = beyond(peak, 4 * (EXPONENT_BIAS + TOP_EXPONENT));
+        mask large = is_large(peak);
         any_large |= any(large);
         any_wide |= any(beyond(add(peak, get(p, DEPTH, row)), NARROW));
         vec offset = where(large, zero_where(beyond(peak, LARGEST), peak), 0);
@@ -66,6 +71,11 @@ OUT_OF_LINE void begin_softmax(panel *p) {
     if (RARELY(any_large)) run(p, &subtract_offset);
 }
 
+INLINE void begin_softmax(panel *p) {
+    run(p, x_is_logits(p) ? &find_peak : &make_logits);
+    choose_scales(p);
+}
+
 /* At the floor the exponent field is 0, so the weight is exactly 0. Those just above are
  * too small to count, and their sums' errors would be subnormal, so they drop to it as well. */
 INLINE vec weight_of(vec logit, vec floor, vec rounding, bool full_range) {
@@ -74,10 +84,13 @@ INLINE vec weight_of(vec logit, vec floor, vec rounding, bool full_range) {
     return mul(exp_near_zero(e), power_from_bits(e));
 }
 
-INLINE vec weight(const line *l, size_t i) {
+INLINE vec weight_at(const line *l, size_t i, vec logit, bool full_range) {
     prefetch_upcoming(l, NEXT_X, i);
-    return weight_of(element(l, i), row_value(l, FLOOR), row_value(l, ROUNDING),
-                     l->part.full_range);
+    return weight_of(logit, row_value(l, FLOOR), row_value(l, ROUNDING), full_range);
+}
+
+INLINE vec weight(const line *l, size_t i) {
+    return weight_at(l, i, element(l, i), l->part.full_range);
 }
 
 /* A faint weight's products would underflow, which takes Intel's CPUs ten times as long. So its
@@ -124,26 +137,34 @@ static void softmax_row(panel *p) {
     run(p, &write_probabilities);
 }
 
-INLINE mask at_peak(const line *l, size_t i) { return equal(element(l, i), row_value(l, PEAK)); }
-INLINE vec weight_below_peak(const line *l, size_t i) {
+INLINE vec below_peak(const line *l, size_t i, vec logit, bool full_range) {
     prefetch_upcoming(l, RESULTS, i);
-    return zero_where(at_peak(l, i), weight(l, i));
+    return zero_where(equal(logit, row_value(l, PEAK)), weight_at(l, i, logit, full_range));
 }
-INLINE vec one_at_peak(const line *l, size_t i) { return where(at_peak(l, i), 1, 0); }
+INLINE vec tie(const line *l, vec logit) { return where(equal(logit, row_value(l, PEAK)), 1, 0); }
+
+/* Of logits that are stored, and of those made afresh. */
+INLINE vec stored_below_peak(const line *l, size_t i) {
+    return below_peak(l, i, element(l, i), l->part.full_range);
+}
+INLINE vec stored_tie(const line *l, size_t i) { return tie(l, element(l, i)); }
+INLINE vec fresh_below_peak(const line *l, size_t i) {
+    return below_peak(l, i, masked_logit(l, i), true);
+}
+INLINE vec fresh_tie(const line *l, size_t i) { return tie(l, masked_logit(l, i)); }
 INLINE vec nan_or_zero(const line *l, size_t i) {
     return where(is_nan(element(l, i)), NOT_A_NUMBER, 0);
 }
 
-TWO_SUMS_PASS(sum_below_peak, weight_below_peak, POSITIVE_TERMS, TOTAL, one_at_peak, WHOLE_TERMS,
-              TIES)
+TWO_SUMS_PASS(sum_stored, stored_below_peak, POSITIVE_TERMS, TOTAL, stored_tie, WHOLE_TERMS, TIES)
+TWO_SUMS_PASS(sum_fresh, fresh_below_peak, POSITIVE_TERMS, TOTAL, fresh_tie, WHOLE_TERMS, TIES)
 SUMMING_PASS(find_nans, nan_or_zero, NOWHERE, WHOLE_TERMS, TIES)
 
 /* Leaves in TOTAL the log of the sum of e^(logit - peak); NaN if any entry is NaN, else 0 if the
  * peak is infinite. The peak's own 1 stays out of the sum, since it would swallow the small terms
  * that are the whole of log_softmax's top entry. */
-OUT_OF_LINE void find_log_of_total(panel *p) {
-    begin_softmax(p);
-    run(p, &sum_below_peak);
+OUT_OF_LINE void find_log_of_total(panel *p, const pass *sum) {
+    run(p, sum);
     bool any_infinite = false;
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
@@ -166,7 +187,8 @@ INLINE vec log_probability(const line *l, size_t i) {
 WRITING_PASS(write_log_probabilities, log_probability, OUT)
 
 static void log_softmax_row(panel *p) {
-    find_log_of_total(p);
+    begin_softmax(p);
+    find_log_of_total(p, &sum_stored);
     EACH_ROW_VEC (p, row) {
         vec peak = get(p, PEAK, row);
         vec unbounded = where(less(peak, 0), for_empty_rows(p), NOT_A_NUMBER);
@@ -175,8 +197,16 @@ static void log_softmax_row(panel *p) {
     run(p, &write_log_probabilities);
 }
 
+/* Masked logits are read only twice here, which makes it quicker to compute them twice than to
+ * store them. A large peak needs them stored. */
 static void logsumexp_row(panel *p) {
-    find_log_of_total(p);
+    bool stored = !has_mask(p);
+    if (!stored) {
+        run(p, &survey_logits);
+        EACH_ROW_VEC (p, row) stored |= any(is_large(get(p, PEAK, row)));
+    }
+    stored ? begin_softmax(p) : choose_scales(p);
+    find_log_of_total(p, stored ? &sum_stored : &sum_fresh);
     EACH_ROW_VEC (p, row)
         set(p, TOTAL, row, add(add(get(p, PEAK, row), get(p, OFFSET, row)), get(p, TOTAL, row)));
     write_per_row(p, TOTAL);

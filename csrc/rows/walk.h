@@ -61,9 +61,10 @@ static void open_piece(const panel *p, piece *part, size_t start) {
     part->buffers[OUT] = is_staged(p, OUT) ? work : in_array(p, OUT, p->first_row, start);
     part->buffers[WORK] = p->works_in_output ? part->buffers[OUT] : work;
 
-    part->upcoming[NEXT_X] = part->length == rest
-                                 ? in_array(p, X, p->first_row + p->rows, 0)
-                                 : in_array(p, X, p->first_row, start + part->length);
+    const size_t next_row = p->first_row + (part->length == rest ? p->rows : 0);
+    const size_t next_start = part->length == rest ? 0 : start + part->length;
+    part->upcoming[NEXT_X] = in_array(p, X, next_row, next_start);
+    part->upcoming[NEXT_DY] = in_array(p, DY, next_row, next_start);
     bool soon = is_one_piece(batch) && !is_staged(p, OUT);
     part->upcoming[RESULTS] = soon ? part->buffers[OUT] : (buffer){batch->work, 0, 0};
 }

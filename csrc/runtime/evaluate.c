@@ -74,8 +74,6 @@ static bool may_skip_register(const evaluation *e, int output) {
     for (int k = 0; k < p->input_count; k++)
         if (e->inputs[k].data == l->data && p->last_reads[k] > p->last_writes[output]) return false;
     if (!is_read_back(e, output)) return true;
-    FOR_EACH_BIT (k, e->wanted) /* a sum reads whole vectors of its terms */
-        if (e->outputs[k].array->reduced && p->results[k] == p->results[output]) return false;
     for (int k = 0; k < l->ndim; k++)
         if (!l->spans[k].stride) return false;
     return l->array->format == e->call->computing;
@@ -202,6 +200,7 @@ static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step 
 void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count) {
     const fa_program *p = e->program;
     fa_stream *slots = w->slots;
+    FOR_EACH_BIT (k, e->direct) slots[p->results[k]] = register_of(e, w, p->results[k]);
     for (int k = 0; k < p->input_count; k++)
         if (p->input_serves[k] & e->wanted)
             slots[k] = open_input(e, k, index, count, w->input_tiles + (size_t)k * e->tile_bytes);
@@ -213,12 +212,14 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
     int streams =
         e->prefetches ? list_upcoming(e, index + fa_smaller(count, e->tile_length), upcoming) : 0;
     int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
-    uint32_t to_store = e->stored, read_back = 0;
+    uint32_t to_store = e->stored;
+    /* A sum reads whole vectors, which must not pass the end of an output. */
+    bool may_store = !ragged && (e->wanted == e->stored || count % FA_MAX_LANES == 0);
     for (const fa_step *step = e->first; step <= e->last; step += step->length) {
         if (!(step->serves & e->wanted)) continue;
         fa_stream *result = &slots[step[step->length - 1].target];
         fa_target target = {*result, NULL, 0};
-        int output = ragged ? FA_NONE : output_stored_by(e, step, index, count);
+        int output = may_store ? output_stored_by(e, step, index, count) : FA_NONE;
         bool reread = output != FA_NONE && is_read_back(e, output);
         if (output != FA_NONE) {
             target.stream = open_output(e, &e->outputs[output], index);
@@ -230,7 +231,7 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
             streams -= target.upcoming_count, target.upcoming = upcoming + streams;
         }
         run_loop(e, slots, step, &target, padded);
-        if (reread) *result = target.stream, read_back |= 1u << output; /* for the later steps */
+        if (reread) *result = target.stream; /* for the later steps, and for a sum */
     }
 
     FOR_EACH_BIT (k, to_store) {
@@ -241,5 +242,4 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
             fa_write(l, index, count, e->call->computing, slots[p->results[k]].data,
                      e->where ? w->flag_tile : NULL);
     }
-    FOR_EACH_BIT (k, read_back) slots[p->results[k]] = register_of(e, w, p->results[k]);
 }

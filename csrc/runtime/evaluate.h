@@ -30,6 +30,9 @@ typedef struct {
     char *sum_tiles; /* two for each output, if any is summed */
 } workspace;
 
+/* Runs shorter than this are gathered into tiles, several at a time. */
+enum { LONG_RUN = 192 };
+
 #define FOR_EACH_BIT(k, bits)                                                                      \
     for (int k = 0; k < 32 && (uint32_t)(bits) >> k; k++)                                          \
         if ((uint32_t)(bits) >> k & 1)
@@ -57,7 +60,7 @@ bool fa_reads_directly(const evaluation *e, int input, size_t index, size_t coun
 /* Whether the pass is one loop that can store this stretch itself. */
 bool fa_writes_directly(const evaluation *e, size_t index, size_t count);
 
-/* Stores the outputs that are not summed, and leaves the others in their registers. `count` may
+/* Stores the outputs that are not summed, and leaves the others in their slots. `count` may
  * pass tile_length only if all is read and written directly. */
 void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count);
 

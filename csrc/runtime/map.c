@@ -3,8 +3,6 @@
 #include "table.h"
 #include <string.h>
 
-/* Runs shorter than this are gathered into tiles, several at a time. */
-enum { LONG_RUN = 192 };
 /* A result this large would only push everything else out of the cache. */
 enum { UNCACHED_BYTES = 24 << 20 };
 

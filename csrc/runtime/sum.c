@@ -68,7 +68,8 @@ static void sum_leading(void *context, size_t index, size_t end, int thread) {
         count = fa_smaller(e->tile_length, end - index);
         FOR_EACH_BIT (k, job->outputs) memset(totals_of(e, &w, k), 0, 2 * e->tile_bytes);
         for (size_t row = 0, rows; row < job->terms; row += rows) {
-            rows = count < job->sums ? 1 : fa_smaller(e->tile_length / count, job->terms - row);
+            rows = count < job->sums || count >= LONG_RUN ? 1 : e->tile_length / count;
+            rows = fa_smaller(rows, job->terms - row);
             fa_evaluate(e, &w, row * job->sums + index, rows * count);
             FOR_EACH_BIT (k, job->outputs) {
                 char *totals = totals_of(e, &w, k), *terms = terms_of(e, &w, k);
@@ -103,6 +104,8 @@ uint32_t fa_sum(evaluation *e, uint32_t summed, uint64_t axes, uint32_t others) 
         with_others &= outputs[k].strides[order.axes[order.ndim - 1]] ==
                        (ptrdiff_t)fa_size_of(outputs[k].format);
     fa_begin_pass(e, with_others ? summed | others : summed, call->shape, &order);
+    /* Short rows share a tile, and the last one's vectors may pass its end. */
+    if (!trailing && job.sums < LONG_RUN) e->direct = 0;
     FOR_EACH_BIT (k, summed) fa_lay_out(&e->outputs[k], &outputs[k], call->shape, &kept);
 
     /* Threads that share leading axes each take one wide strip, so their reads stay long. */

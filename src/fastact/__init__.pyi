@@ -83,6 +83,18 @@ class _LikeCelu(_kinds.Named, Protocol):
     @overload
     def __call__(self, x: _kinds.Data, /, alpha: _kinds.Divisor = ..., *, out: None = ..., where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
 
+class _LikeCrossEntropy(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, x: _kinds.Data, target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    @overload
+    def __call__(self, x: NDArray[Any], target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: NDArray[_kinds.Float], target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
+    @overload
+    def __call__(self, x: _kinds.Data, target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
+
 class _LikeElu(_kinds.Named, Protocol):
     @overload
     def __call__(self, x: _kinds.Data, /, alpha: _kinds.Slope = ..., *, out: _kinds.Out, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> _kinds.Out: ...
@@ -217,15 +229,15 @@ class _LikeHardSwish(_kinds.Named, Protocol):
 
 class _LikeLayerNorm(_kinds.Named, Protocol):
     @overload
-    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, eps: _kinds.Epsilon = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
     @overload
-    def __call__(self, x: NDArray[Any], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[Any], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
+    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
     @overload
-    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
+    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
 
 class _LikeLeakyRelu(_kinds.Named, Protocol):
     @overload
@@ -259,15 +271,27 @@ class _LikeLogSoftmax(_kinds.Named, Protocol):
 
 class _LikeLogsumexp(_kinds.Named, Protocol):
     @overload
-    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
     @overload
-    def __call__(self, x: NDArray[Any], axis: _kinds.Axes = ..., *, keepdims: bool = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[Any], axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[_kinds.Float], axis: _kinds.Axes = ..., *, keepdims: bool = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[_kinds.Float], axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], axis: _kinds.Axes = ..., *, keepdims: bool = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
+    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
     @overload
-    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
+    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
+
+class _LikeNormalize(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    @overload
+    def __call__(self, x: NDArray[Any], axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: NDArray[_kinds.Float], axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
+    @overload
+    def __call__(self, x: _kinds.Data, axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
 
 class _LikePrelu(_kinds.Named, Protocol):
     @overload
@@ -285,15 +309,15 @@ class _LikePrelu(_kinds.Named, Protocol):
 
 class _LikeRmsNorm(_kinds.Named, Protocol):
     @overload
-    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., *, eps: _kinds.TorchEpsilon = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: _kinds.Out, dtype: DTypeLike | None = ...) -> _kinds.Out: ...
     @overload
-    def __call__(self, x: NDArray[Any], weight: _kinds.OptionalWeight = ..., *, eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[Any], weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., *, eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    def __call__(self, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
     @overload
-    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], weight: _kinds.OptionalWeight = ..., *, eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
+    def __call__(self, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: None = ...) -> NDArray[np.float64]: ...
     @overload
-    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., *, eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
+    def __call__(self, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ..., dtype: DTypeLike | None = ...) -> Any: ...
 
 class _LikeSelu(_kinds.Named, Protocol):
     @overload
@@ -403,6 +427,8 @@ cos: _LikeAbs
 """Cosine of an angle in radians, of any size."""
 cosh: _LikeAbs
 """Hyperbolic cosine."""
+cross_entropy: _LikeCrossEntropy
+"""-log_softmax(x)[target]: a loss for each row of logits, accurate even where it is tiny."""
 divide: _LikeAdd
 """activation(x / y)."""
 elu: _LikeElu
@@ -434,7 +460,7 @@ hard_swish: _LikeHardSwish
 hard_tanh: _LikeBrelu
 """x clamped to [min, max]."""
 layer_norm: _LikeLayerNorm
-"""(x - mean) / sqrt(variance + eps) * weight + bias, over the last axis."""
+"""(x - mean) / sqrt(variance + eps) * weight + bias, over each row."""
 leaky_relu: _LikeLeakyRelu
 """x if x > 0, else negative_slope * x."""
 log: _LikeAbs
@@ -450,7 +476,7 @@ log_sigmoid: _LikeAbs
 log_softmax: _LikeLogSoftmax
 """The logarithm of `softmax`, accurate for the largest entry too."""
 logsumexp: _LikeLogsumexp
-"""log(sum(exp(x))) over each row; -inf for an empty one."""
+"""log(sum(exp(x * scale + mask))) over each row; -inf for one with nothing left."""
 maximum: _LikeAdd
 """activation(max(x, y)), where NaN wins and -0 is below +0."""
 minimum: _LikeAdd
@@ -461,6 +487,8 @@ multiply: _LikeAdd
 """activation(x * y)."""
 neg: _LikeAbs
 """Negation."""
+normalize: _LikeNormalize
+"""x / max(sqrt(sum(x**2)), eps): each row at unit length."""
 power: _LikeAdd
 """activation(x ** y), with NumPy's special values. A power that the dtype can hold is exact."""
 prelu: _LikePrelu
@@ -474,7 +502,7 @@ relu6: _LikeHardShrink
 relu_clipped: _LikeHardShrink
 """x clamped to [0, threshold]: Paddle-Lite's name for `relu6`."""
 rms_norm: _LikeRmsNorm
-"""x / sqrt(mean(x**2) + eps) * weight, over the last axis."""
+"""x / sqrt(mean(x**2) + eps) * weight, over each row."""
 round: _LikeAbs
 """The nearest whole number; ties go to the even one."""
 rsqrt: _LikeAbs
@@ -518,4 +546,4 @@ tanh_shrink: _LikeAbs
 thresholded_relu: _LikeThresholdedRelu
 """x if x > threshold, else value."""
 
-__all__ = ['Activation', 'abs', 'acos', 'add', 'asin', 'atan', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['Activation', 'abs', 'acos', 'add', 'asin', 'atan', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']

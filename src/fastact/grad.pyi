@@ -22,11 +22,11 @@ class _LikeAbs(_kinds.Named, Protocol):
 
 class _LikeAdd(_kinds.Named, Protocol):
     @overload
-    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], y: NDArray[_kinds.OtherFloat], activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], y: NDArray[_kinds.OtherFloat], activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
     @overload
-    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], y: _kinds.Data, activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], y: _kinds.Data, activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
     @overload
-    def __call__(self, dy: ArrayLike, x: _kinds.Data, y: _kinds.Data, activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ...) -> tuple[Any, Any]: ...
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, y: _kinds.Data, activation: _kinds.ActivationLike = ..., *, axis: _kinds.OneAxis | None = ..., out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
 
 class _LikeBrelu(_kinds.Named, Protocol):
     @overload
@@ -52,6 +52,16 @@ class _LikeCelu(_kinds.Named, Protocol):
     @overload
     def __call__(self, dy: ArrayLike, x: _kinds.Data, /, alpha: _kinds.Divisor = ..., *, out: None = ...) -> Any: ...
 
+class _LikeCrossEntropy(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: _kinds.Out) -> _kinds.Out: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ...) -> NDArray[np.float64]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, target: _kinds.Target, axis: _kinds.OneAxis = ..., *, label_smoothing: _kinds.Share = ..., ignore_index: _kinds.Integer = ..., out: None = ...) -> Any: ...
+
 class _LikeElu(_kinds.Named, Protocol):
     @overload
     def __call__(self, dy: ArrayLike, x: _kinds.Data, /, alpha: _kinds.Slope = ..., *, out: _kinds.Out) -> _kinds.Out: ...
@@ -66,19 +76,19 @@ class _LikeElu(_kinds.Named, Protocol):
 
 class _LikeGated(_kinds.Named, Protocol):
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat], activation: _kinds.ActivationLike = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat], activation: _kinds.ActivationLike = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data, activation: _kinds.ActivationLike = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data, activation: _kinds.ActivationLike = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data, activation: _kinds.ActivationLike = ...) -> tuple[Any, Any]: ...
+    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data, activation: _kinds.ActivationLike = ..., *, out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
 
 class _LikeGeglu(_kinds.Named, Protocol):
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat], approximate: _kinds.Approximation = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat], approximate: _kinds.Approximation = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data, approximate: _kinds.Approximation = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data, approximate: _kinds.Approximation = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data, approximate: _kinds.Approximation = ...) -> tuple[Any, Any]: ...
+    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data, approximate: _kinds.Approximation = ..., *, out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
 
 class _LikeGelu(_kinds.Named, Protocol):
     @overload
@@ -140,6 +150,14 @@ class _LikeHardSwish(_kinds.Named, Protocol):
     @overload
     def __call__(self, dy: ArrayLike, x: _kinds.Data, /, threshold: _kinds.PositiveWidth = ..., scale: _kinds.Divisor = ..., offset: _kinds.Factor = ..., *, out: None = ...) -> Any: ...
 
+class _LikeLayerNorm(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], weight: NDArray[_kinds.OtherFloat], bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat], Any]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], Any, Any]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., bias: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.Epsilon = ..., out: tuple[_kinds.HasShape | None, _kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any, Any]: ...
+
 class _LikeLeakyRelu(_kinds.Named, Protocol):
     @overload
     def __call__(self, dy: ArrayLike, x: _kinds.Data, /, negative_slope: _kinds.Slope = ..., *, out: _kinds.Out) -> _kinds.Out: ...
@@ -162,13 +180,41 @@ class _LikeLogSoftmax(_kinds.Named, Protocol):
     @overload
     def __call__(self, dy: ArrayLike, x: _kinds.Data, axis: _kinds.Axes = ..., *, scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ...) -> Any: ...
 
+class _LikeLogsumexp(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: _kinds.Out) -> _kinds.Out: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ...) -> NDArray[np.float64]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, axis: _kinds.Axes = ..., *, keepdims: bool = ..., scale: _kinds.Scale = ..., mask: _kinds.Mask = ..., out: None = ...) -> Any: ...
+
+class _LikeNormalize(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: _kinds.Out) -> _kinds.Out: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[np.integer[Any] | np.bool_] | list[float] | list[int], axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ...) -> NDArray[np.float64]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, axis: _kinds.Axes = ..., *, eps: _kinds.Epsilon = ..., out: None = ...) -> Any: ...
+
 class _LikePrelu(_kinds.Named, Protocol):
     @overload
-    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], /, weight: NDArray[_kinds.OtherFloat], axis: _kinds.OneAxis | None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], /, weight: NDArray[_kinds.OtherFloat], axis: _kinds.OneAxis | None = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
     @overload
-    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], /, weight: _kinds.Weight, axis: _kinds.OneAxis | None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], /, weight: _kinds.Weight, axis: _kinds.OneAxis | None = ..., *, out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
     @overload
-    def __call__(self, dy: ArrayLike, x: _kinds.Data, /, weight: _kinds.Weight, axis: _kinds.OneAxis | None = ...) -> tuple[Any, Any]: ...
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, /, weight: _kinds.Weight, axis: _kinds.OneAxis | None = ..., *, out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
+
+class _LikeRmsNorm(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], weight: NDArray[_kinds.OtherFloat], *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: NDArray[_kinds.Float], weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
+    @overload
+    def __call__(self, dy: ArrayLike, x: _kinds.Data, weight: _kinds.OptionalWeight = ..., *, axis: _kinds.Axes = ..., eps: _kinds.TorchEpsilon = ..., out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
 
 class _LikeSelu(_kinds.Named, Protocol):
     @overload
@@ -196,11 +242,11 @@ class _LikeSoftplus(_kinds.Named, Protocol):
 
 class _LikeSwiglu(_kinds.Named, Protocol):
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat]) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: NDArray[_kinds.OtherFloat], *, out: None = ...) -> tuple[NDArray[_kinds.Float], NDArray[_kinds.OtherFloat]]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data) -> tuple[NDArray[_kinds.Float], Any]: ...
+    def __call__(self, dy: ArrayLike, gate: NDArray[_kinds.Float], value: _kinds.Data, *, out: None = ...) -> tuple[NDArray[_kinds.Float], Any]: ...
     @overload
-    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data) -> tuple[Any, Any]: ...
+    def __call__(self, dy: ArrayLike, gate: _kinds.Data, value: _kinds.Data, *, out: tuple[_kinds.HasShape | None, _kinds.HasShape | None] | None = ...) -> tuple[Any, Any]: ...
 
 class _LikeSwish(_kinds.Named, Protocol):
     @overload
@@ -248,6 +294,8 @@ cos: _LikeAbs
 """dy times the derivative of `fastact.cos`."""
 cosh: _LikeAbs
 """dy times the derivative of `fastact.cosh`."""
+cross_entropy: _LikeCrossEntropy
+"""dy times the derivative of `fastact.cross_entropy`."""
 divide: _LikeAdd
 """dy times the derivative of `fastact.divide`."""
 elu: _LikeElu
@@ -278,6 +326,8 @@ hard_swish: _LikeHardSwish
 """dy times the derivative of `fastact.hard_swish`."""
 hard_tanh: _LikeBrelu
 """dy times the derivative of `fastact.hard_tanh`."""
+layer_norm: _LikeLayerNorm
+"""dy times the derivative of `fastact.layer_norm`."""
 leaky_relu: _LikeLeakyRelu
 """dy times the derivative of `fastact.leaky_relu`."""
 log: _LikeAbs
@@ -292,6 +342,8 @@ log_sigmoid: _LikeAbs
 """dy times the derivative of `fastact.log_sigmoid`."""
 log_softmax: _LikeLogSoftmax
 """dy times the derivative of `fastact.log_softmax`."""
+logsumexp: _LikeLogsumexp
+"""dy times the derivative of `fastact.logsumexp`."""
 maximum: _LikeAdd
 """dy times the derivative of `fastact.maximum`."""
 minimum: _LikeAdd
@@ -302,6 +354,8 @@ multiply: _LikeAdd
 """dy times the derivative of `fastact.multiply`."""
 neg: _LikeAbs
 """dy times the derivative of `fastact.neg`."""
+normalize: _LikeNormalize
+"""dy times the derivative of `fastact.normalize`."""
 power: _LikeAdd
 """dy times the derivative of `fastact.power`."""
 prelu: _LikePrelu
@@ -314,6 +368,8 @@ relu6: _LikeHardShrink
 """dy times the derivative of `fastact.relu6`."""
 relu_clipped: _LikeHardShrink
 """dy times the derivative of `fastact.relu_clipped`."""
+rms_norm: _LikeRmsNorm
+"""dy times the derivative of `fastact.rms_norm`."""
 round: _LikeAbs
 """dy times the derivative of `fastact.round`."""
 rsqrt: _LikeAbs
@@ -357,4 +413,4 @@ tanh_shrink: _LikeAbs
 thresholded_relu: _LikeThresholdedRelu
 """dy times the derivative of `fastact.thresholded_relu`."""
 
-__all__ = ['abs', 'acos', 'add', 'asin', 'atan', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['abs', 'acos', 'add', 'asin', 'atan', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
