@@ -37,6 +37,7 @@ typedef struct {
     fa_format computing;   /* FA_FLOAT32 or FA_FLOAT64 */
     const double *parameters;
     const double *numbers; /* a program's constants, then the parameters that it fixes itself */
+    int row_outputs;       /* how many a row op has; a norm's gradient may be asked for dx alone */
 } fa_call;
 
 /* target = kernel(sources), with the addend added to the last source and the result multiplied by

@@ -26,7 +26,6 @@ enum {
     TAKES_DY = 1,      /* as its last input */
     DY_PER_ROW = 2,    /* and that has one value for each row */
     TAKES_CLASSES = 4, /* as its second input, one for each row */
-    SUMS_WEIGHTS = 8,  /* the gradients of its weight and bias follow its first output */
 };
 
 /* Every back end's vec fills a whole fraction of these. */
@@ -117,7 +116,7 @@ typedef struct {
     char *work, *values, *partials[2], *spare;
     ptrdiff_t pitch; /* from one row to the next in scratch memory, unless abreast */
     fa_row_transfer *read, *write;
-    /* For a kernel that SUMS_WEIGHTS; runtime/weights.c says when it gets which. */
+    /* For a norm's gradient; runtime/weights.c says when it gets which. */
     fa_row_sums sums[2];             /* for the weight and the bias, unless null */
     char *statistics[FA_STATISTICS]; /* unless null, it writes these and nothing else */
 } fa_row_batch;

@@ -21,7 +21,7 @@ DIMS = {"r": "row", "c": "column", "h": "column"}
 
 class Case(NamedTuple):
     call: Callable
-    operands: str  # the axes of each, x first; "?" marks bools
+    operands: str  # the axes of each, x first; "?" marks bools, and "#" classes
     results: str = "rc"
     plain: bool = False  # gives ndarrays, whatever the container
 
@@ -62,6 +62,13 @@ CASES = {
     "logsumexp down": Case(lambda x: fastact.logsumexp(x, 0), "rc", "c"),
     "grad.softmax": Case(lambda x, dy, m: grad.softmax(dy, x, mask=m), "rc rc rc?"),
     "softmax from the result": Case(lambda y, dy: SOFTMAX.backward(dy, y=y), "rc rc"),
+    "normalize": Case(lambda x: fastact.normalize(x, 0), "rc"),
+    "cross_entropy": Case(fastact.cross_entropy, "rc r#", "r"),
+    "grad.cross_entropy": Case(lambda x, t, dy: grad.cross_entropy(dy, x, t, 0), "rc c# c"),
+    "grad.logsumexp": Case(lambda x, dy, m: grad.logsumexp(dy, x, mask=m), "rc r c"),
+    "grad.layer_norm": Case(
+        lambda x, w, b, dy: grad.layer_norm(dy, x, w, b), "rc c c rc", "rc c c", True
+    ),
     "grad.add": Case(lambda x, y, dy: grad.add(dy, x, y, "relu"), "rc c rc", "rc c", True),
     "grad.multiply": Case(lambda x, y, dy: grad.multiply(dy, x, y), "rc rc rc", "rc rc", True),
     "grad on axis": Case(lambda x, y, dy: grad.divide(dy, x, y, axis=0), "rc r rc", "rc r", True),
@@ -69,13 +76,14 @@ CASES = {
     "grad.prelu": Case(lambda x, w, dy: grad.prelu(dy, x, w), "rc c rc", "rc c", True),
     "grad.glu": Case(lambda x, dy: grad.glu(dy, x), "rc rh", "rc", True),
 }
-ON_ROWS = ("softmax", "columns", "norm", "logsumexp")
+ON_ROWS = ("softmax", "columns", "norm", "logsumexp", "entropy")
 
 
 def plain_operands(case):
     for seed, axes in enumerate(case.operands.split()):
-        values = uniform([len(LABELS[axis]) for axis in axes.rstrip("?")], seed=seed)
-        yield axes.rstrip("?"), values > -2 if axes.endswith("?") else values
+        values = uniform([len(LABELS[axis]) for axis in axes.rstrip("?#")], seed=seed)
+        marked = {"?": values > -2, "#": abs(values).astype(int)}
+        yield axes.rstrip("?#"), marked.get(axes[-1], values)
 
 
 def shuffled(axes, values, seed):

@@ -51,7 +51,10 @@ def test_every_forward_function_takes_dtype():
     for name in set(fastact.grad.__all__) | set(fastact.names()) - {"size"}:
         function = getattr(fastact, name)
         required = sum(p.default is p.empty for p in function.__signature__.parameters.values())
-        assert function(*[np.ones(2, "f4")] * required, dtype="f2").dtype == FLOAT16, name
+        arrays = [np.ones(2, "f4")] * required
+        if "target" in function.__signature__.parameters:
+            arrays[1] = 0
+        assert function(*arrays, dtype="f2").dtype == FLOAT16, name
 
 
 @pytest.mark.parametrize("dtype", [FLOAT16, BFLOAT16], ids=str)

@@ -26,7 +26,7 @@ ARRAYS = {"x", "y", "dy", "gate", "value", "weight", "bias", "mask", "out", "whe
 NUMBERS = [0, 1, -1, 2, 0.5, -0.0, 1e-45, 1e-320, 1e38, 1e308, 2**70, np.inf, -np.inf, np.nan]
 JUNK = [None, "relu", "tanh", b"x", (), (0, 1), [], [[1], [1, 2]], {}, 1j, ..., True, 10**400]
 JUNK += [object(), np.float16(2), np.zeros(2, "i4,f4"), np.array(["a"]), fastact.gelu]
-REFUSALS = (TypeError, ValueError, OverflowError)  # the last for an int beyond float64
+REFUSALS = (TypeError, ValueError, IndexError, OverflowError)  # the last for an int beyond float64
 OTHER_DTYPES = ["?", "i1", ">u2", "i8", "c8", "O"]
 
 
@@ -51,6 +51,11 @@ def random_call(rng):
             continue
         if rng.random() < 0.08:
             value = rng.choice(JUNK + NUMBERS)
+        elif name == "target":
+            value = random_array(rng, shape[:-1], np.dtype(int))
+        elif name == "out" and function._op.returns_tuple:
+            choices = [None, *arrays, random_array(rng, shape, dtype)]
+            value = tuple(rng.choice(choices) for _ in range(function._op.output_count))
         elif name in ARRAYS and arrays and rng.random() < 0.3:
             value = rng.choice([np.asarray, np.transpose, np.flip])(rng.choice(arrays))
         elif name in ARRAYS:
@@ -65,19 +70,25 @@ def random_call(rng):
     return function, positional, named
 
 
+def as_tuple(value):
+    return value if isinstance(value, tuple) else (value,)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_call_succeeds_or_is_refused_with_out_untouched(backend, seed):
     rng, succeeded, calls = random.Random(seed), 0, effort(4000)
     for _ in range(calls):
         function, positional, named = random_call(rng)
-        out = named.get("out")
-        before = isinstance(out, np.ndarray) and out.tobytes()
+        outs = as_tuple(named.get("out"))
+        arrays = [out for out in outs if isinstance(out, np.ndarray)]
+        before = [out.tobytes() for out in arrays]
         try:
             result = function(*positional, **named)
         except REFUSALS:
-            assert before is False or out.tobytes() == before, (function, positional, named)
+            assert [out.tobytes() for out in arrays] == before, (function, positional, named)
         else:
-            assert out is None or result is out
+            for out, got in zip(outs, as_tuple(result), strict=False):
+                assert out is None or got is out
             succeeded += 1
     assert succeeded > calls / 3
 

@@ -247,8 +247,9 @@ def test_glus_gradient_may_overwrite_x():
 
 
 def test_every_op_has_a_gradient():
-    fused = [*BINARY, "power", "prelu", "gated", "swiglu", "geglu", "glu", "softmax", "log_softmax"]
-    assert set(grad.__all__) == {case.name for case in BY_NAME.values()} | set(fused)
+    fused = [*BINARY, "power", "prelu", "gated", "swiglu", "geglu", "glu"]
+    rows = "softmax log_softmax logsumexp cross_entropy layer_norm rms_norm normalize".split()
+    assert set(grad.__all__) == {case.name for case in BY_NAME.values()} | {*fused, *rows}
 
 
 @pytest.mark.parametrize("shape", [(40, 512), (40, 200), (64, 48), (3, 2100)])

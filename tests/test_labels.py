@@ -230,7 +230,8 @@ def test_a_target_and_its_dy_go_by_the_labels_of_the_rows(x, axis):
     got = fastact.cross_entropy(x, target, axis)
     assert list(pd.Series(got.to_pandas() if x is ARRAY else got).index) == list(rows)
     assert_same_bits(got, loss)
-    assert type(got := grad.cross_entropy(dy, x, target, axis)) is type(x)
+    got = grad.cross_entropy(dy, x, target, axis)
+    assert type(got) is type(x)
     assert_same_bits(got, dx)
 
 

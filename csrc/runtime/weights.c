@@ -21,16 +21,14 @@ static const fa_array *dy_of(int kernel, const fa_call *call) {
     return &call->arrays[fa_row_info[kernel].arity - 1];
 }
 
-/* The gradient of the weight (0) or the bias (1), or null. The outputs follow dy, and dx is first.
- */
+/* The gradient of the weight (0) or the bias (1), or null. */
 static const fa_array *gradient_of(int k, int kernel, const fa_call *call) {
     const fa_array *dx = dy_of(kernel, call) + 1;
-    return k < fa_row_info[kernel].arity - 2 && dx[1 + k].data ? &dx[1 + k] : NULL;
+    return 1 + k < call->row_outputs && dx[1 + k].data ? &dx[1 + k] : NULL;
 }
 
 bool fa_has_weights_to_sum(int kernel, const fa_call *call) {
-    return fa_row_info[kernel].traits & SUMS_WEIGHTS &&
-           (gradient_of(0, kernel, call) || gradient_of(1, kernel, call));
+    return gradient_of(0, kernel, call) || gradient_of(1, kernel, call);
 }
 
 static bool fits_a_slot(const fa_array *gradient, const fa_call *call) {

@@ -100,7 +100,7 @@ static fa_call arrange(fa_array *arrays, int rank, const intptr_t *shape, const 
     for (int k = 0; k <= FA_MAX_ARITY; k++)
         arrays[k] = matrix(k < FA_MAX_ARITY ? inputs[k] : results[rank], format, strides);
     fa_format computing = format == FA_FLOAT64 ? FA_FLOAT64 : FA_FLOAT32;
-    return (fa_call){2, shape, arrays, NULL, 1 << 1, computing, parameters, NULL};
+    return (fa_call){2, shape, arrays, NULL, 1 << 1, computing, parameters, NULL, 1};
 }
 
 enum { CONSTANT = FA_MAX_ARITY, REGISTER }; /* the slots after the inputs */
@@ -158,6 +158,10 @@ static void compare_link(const fa_link_info *link) {
     compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
 }
 
+static int weights_of(const fa_kernel_info *info) {
+    return !strcmp(info->name, "layer_norm_grad") ? 2 : !strcmp(info->name, "rms_norm_grad");
+}
+
 /* The last two rows' worth of the results take the gradients of a weight and a bias. */
 static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
                        const intptr_t *strides) {
@@ -171,7 +175,7 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
     for (int k = 0; k < info->arity; k++) arrays[k] = matrix(inputs[k % 3], format, strides);
     bool takes_dy = info->traits & TAKES_DY, has_second = info->arity - takes_dy > 1;
     if (has_second && variant == 0) arrays[1].data = NULL;
-    if (has_second && variant == 1 && !(info->traits & SUMS_WEIGHTS))
+    if (has_second && variant == 1 && !weights_of(info))
         arrays[1] = matrix(keep, FA_KEEP, mask_strides);
     if (info->traits & TAKES_CLASSES) arrays[1] = matrix(classes, FA_INT16, per_class);
     if (info->traits & DY_PER_ROW) out[-1].strides = per_row;
@@ -182,6 +186,7 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
         out[k] = matrix(place, format, variant == 1 ? none : per_place);
         out[k].reduced = true;
     }
+    call.row_outputs = 1 + weights_of(info);
     failed |= !fa_run_rows(op, &call);
 }
 
@@ -195,7 +200,7 @@ static void compare_rows(intptr_t length, bool columns) {
         for (int variant = 0; variant < 3; variant++) {
             for (int rank = 0; rank < 2; rank++) run_row_op(op, variant, rank, shape, strides);
             compare(fa_row_info[op].name);
-            if (!(fa_row_info[op].traits & SUMS_WEIGHTS)) continue;
+            if (!weights_of(&fa_row_info[op])) continue;
             for (int rank = 0; rank < 2; rank++) run_row_op(op, variant, rank, ordinary, packed);
             compare(fa_row_info[op].name);
         }

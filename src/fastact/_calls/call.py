@@ -85,13 +85,13 @@ def check_apart(op: str, outs: tuple[Any, ...]) -> None:
 
 def warn_if_a_shape(op: str, weight: tuple[Any, ...], x: Any) -> None:
     """torch's norms take the shape of a row where fastact's take the weight."""
-    if weight and all(isinstance(n, int | np.integer) for n in weight):
-        if weight == tuple(np.shape(x)[-len(weight) :]):
-            warnings.warn(
-                f"{op}: the weight {tuple(weight)} looks like torch's normalized_shape, but x is "
-                "multiplied by it. Leave it out, and name the axes with axis=",
-                stacklevel=2,
-            )
+    whole = weight and all(isinstance(n, int | np.integer) for n in weight)
+    if whole and weight == tuple(np.shape(x)[-len(weight) :]):
+        warnings.warn(
+            f"{op}: the weight {tuple(weight)} looks like torch's normalized_shape, but x is "
+            "multiplied by it. Leave it out, and name the axes with axis=",
+            stacklevel=2,
+        )
 
 
 def binding_error(op: Op, positional: tuple[Any, ...], keywords: tuple[str, ...]) -> TypeError:

@@ -25,6 +25,7 @@ cdef extern from "fastact.h" nogil:
         fa_format computing
         const double *parameters
         const double *numbers
+        int row_outputs
 
     ctypedef struct fa_step:
         int16_t kernel, addend, factor, target, parameters

@@ -192,7 +192,7 @@ cdef int execute(Function f, Job *job, size_t count) except -1:
     cdef bint done
     cdef size_t cost = job.program.cost if job.program else c.fa_row_info[f.row_kernel].cost
     cdef int row_kernel = f.row_kernel
-    job.call.arrays = job.arrays
+    job.call.arrays, job.call.row_outputs = job.arrays, f.output_count
     if count < NOT_WORTH_THE_GIL and count * cost < NOT_WORTH_THE_GIL:
         done = run_in_c(job, row_kernel)
     else:

@@ -13,7 +13,7 @@ from .publish import CALL_DEFAULTS, FUNCTIONS, as_public_function, keyword
 ONE = "ndarray\n    The gradient, with the shape and dtype of `x`."
 SEVERAL = """\
 tuple of ndarray
-    A gradient for each array, summed to its shape, in its dtype; None for one that was not given."""
+    A gradient for each array, summed to its shape, in its dtype; None for an absent one."""
 SEVERAL_OUTS = """\
 out : tuple, optional
     Where to write each gradient, or None to allocate it. They may overlap the inputs."""
