@@ -260,3 +260,6 @@ def test_a_weights_gradient_is_in_the_weights_own_order(gradient):
     assert_same_bits(gradient(1.0, FRAME, weight)[1], expected)
     assert gradient(1.0, FRAME, weight, out=(None, out))[1] is out
     assert_same_bits(out, expected)
+    dx = np.empty(FRAME.shape)
+    with pytest.raises(ValueError, match="overlap"):
+        gradient(1.0, FRAME, weight, out=(dx, dx[0]))

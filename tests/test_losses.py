@@ -148,7 +148,7 @@ def test_a_stray_class_is_refused_before_anything_is_written(stray):
 
 
 def test_empty_arrays():
-    assert cross_entropy(np.ones((0, 3)), np.ones(0, int)).shape == (0,)
+    assert cross_entropy(np.ones((0, 3)), []).shape == (0,)
     assert cross_entropy(np.ones((2, 0)), [-100, -100]).tolist() == [0, 0]
     assert grad.logsumexp(1.0, np.ones((2, 0))).shape == (2, 0)
     with pytest.raises(IndexError, match="for 0 classes"):

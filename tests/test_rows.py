@@ -267,7 +267,9 @@ PIECEWISE_CALLS = {
 
 @every_dtype
 @pytest.mark.parametrize("name", PIECEWISE_CALLS)
-@pytest.mark.parametrize("shape", [(165, 2047), (70, 4129), (40, 9600), (5, 60_001)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(165, 2047), (5, 60_001), (70, 4129), (40, 9600)][: effort(4)], ids=str
+)
 def test_columns_walked_in_pieces_give_the_bits_of_whole_rows(backend, dtype, name, shape):
     """Among the rows are those that need passes of their own: huge, offset and special ones."""
     x, other = uniform((2, *shape), dtype)

@@ -6,8 +6,8 @@
 #define ACROSS_ROWS_PASS(name, term, other)                                                        \
     DEFINE_PASS(name, across, (p, term, other), NOWHERE, {{0}})
 
-/* The losses pile up apart. Over the thousand rows of a chunk that is as good as Kahan's step, and
- * an infinite sum needs no care. */
+/* `low` collects the rounding errors, and is not fed back as in Kahan's step. Over the thousand
+ * rows of a chunk that is as accurate, and the NaN error of an infinite sum cannot spoil `high`. */
 INLINE pair add_apart(pair sum, vec term) {
     vec high = add(sum.high, term);
     return (pair){high, add(sum.low, sub(term, sub(high, sum.high)))};

@@ -5,7 +5,8 @@
 #pragma once
 #include "softmax.h"
 
-/* Further row values. AT_TARGET is the target's logit, and later its gradient. */
+/* Further row values. AT_TARGET is the target's logit, and later its gradient. A row's one dy goes
+ * in DY_SUM. */
 enum { AT_TARGET = SOFTMAX_VALUES, IGNORED, GAPS, OTHERS, EVEN_SHARE, LOSS_VALUES };
 _Static_assert((int)LOSS_VALUES <= FA_ROW_VALUES, "the runtime makes room for these");
 
@@ -72,8 +73,9 @@ static void cross_entropy_row(panel *p) {
     write_per_row(p, TOTAL);
 }
 
+#define CONFIDENT 0.75 /* a row is confident if its target's probability exceeds this */
+
 /* In a confident row, this is every weight but the target's. */
-#define CONFIDENT 0.75
 INLINE vec minor_weight(const line *l, size_t i) {
     vec weight = element(l, i);
     return zero_where(greater(weight, mul(row_value(l, TOTAL), 0.5)), weight);

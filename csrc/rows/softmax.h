@@ -30,7 +30,11 @@ _Static_assert((int)SOFTMAX_VALUES <= FA_ROW_VALUES, "the runtime makes room for
 #define TOP_EXPONENT BY_PRECISION(72, 144)
 #define TOP_WEIGHT BY_PRECISION(0x1p72, 0x1p144)
 
-/* If a row's logits lie within this of each other, no weight is faint or at the floor. */
+/* Weights below FAINT are some 2^-80 of the largest, so their products with the low part of the
+ * total's reciprocal near the subnormals. Below NEGLIGIBLE, the quotient itself rounds to 0. */
+#define FAINT (TOP_WEIGHT * BY_PRECISION(0x1p-80, 0x1p-948))
+#define NEGLIGIBLE (TOP_WEIGHT * SMALLEST_NORMAL / (1ull << (FRACTION_BITS + 4)))
+/* Logits within this of the peak have no faint weight: e^-54 is 2^-78, and e^-650 is 2^-938. */
 #define NARROW BY_PRECISION(54, 650)
 
 INLINE vec masked_logit(const line *l, size_t i) {
@@ -97,11 +101,11 @@ INLINE vec weight(const line *l, size_t i) {
  * quotient is formed higher up and then lowered, unless it is sure to round to 0. The products
  * follow the branch, or gcc would start them ahead of it. */
 INLINE vec probability(const line *l, size_t i) {
-    vec weight = element(l, i), faint_below = splat(BY_PRECISION(0x1p-8, 0x1p-804));
-    vec wrapping = splat_bits(SIGN_BIT - 1), lowered = splat(0); /* 0 wraps past every weight */
-    mask faint = bits_greater(add_bits(faint_below, wrapping), add_bits(weight, wrapping));
+    vec weight = element(l, i), lowered = splat(0);
+    vec wrapping = splat_bits(SIGN_BIT - 1); /* with it, one comparison tests 0 < weight < FAINT */
+    mask faint = bits_greater(add_bits(FAINT, wrapping), add_bits(weight, wrapping));
     if (RARELY(l->part.full_range && any(faint))) {
-        vec kept = zero_where(less(weight, BY_PRECISION(0x1p-82, 0x1p-934)), weight);
+        vec kept = zero_where(less(weight, NEGLIGIBLE), weight);
         vec raised = mul(kept, mul(row_value(l, INVERSE), TOP_WEIGHT));
         lowered = where(faint, gradual_product(raised, splat(1 / TOP_WEIGHT)), 0);
         weight = zero_where(faint, weight);

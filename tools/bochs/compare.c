@@ -81,7 +81,13 @@ static uint64_t result_at(int backend, size_t i) {
 }
 
 static void compare(const char *name) {
+    const size_t in_a_word = 8 / fa_size_of(format);
+    const uint64_t *first = (uint64_t *)results[0], *second = (uint64_t *)results[1];
     for (size_t i = 0; i < COUNT; i++) {
+        if (first[i / in_a_word] == second[i / in_a_word]) { /* emulation is slow */
+            i |= in_a_word - 1;
+            continue;
+        }
         if (result_at(0, i) == result_at(1, i)) continue;
         print("\n@differs: "), print(name), print("\n");
         failed = true;

@@ -6,7 +6,7 @@ objects=$(realpath "$1") here=$(realpath "$(dirname "$0")") scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-x86_64-linux-gnu-gcc -O2 $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
+x86_64-linux-gnu-gcc -O2 -fno-strict-aliasing $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
     -Wl,--section-start=.boot=0x7c00,-Ttext=0x100000,--entry=main,--build-id=none -o program \
     "$here/boot.S" "$here/compare.c" \
     $(find "$objects" -path '*/csrc/*.o' ! -name pool.o)
@@ -31,6 +31,6 @@ log: /dev/null
 END
 # The debugger waits to be told to continue. Bochs's exit status means nothing, so the text decides.
 printf 'continue\nquit\n' >commands
-(TERM=vt100 timeout 600 bochs -q -f settings -rc commands </dev/null 2>&1 || true) |
+(TERM=vt100 timeout 1200 bochs -q -f settings -rc commands </dev/null 2>&1 || true) |
     sed -n 's/^@//p' | tee verdict
 grep -q "agree on every kernel" verdict

@@ -37,6 +37,8 @@ cpdef object as_axis(str op, axis):
     if isinstance(axis, (tuple, list)):
         if len(axis) == 2 and axis[1] is ...:
             return axis_number(op, axis[0]), ...
+        if any([one is ... for one in axis]):
+            raise TypeError(f"{op}: ... may only follow a single axis, as in (1, ...)")
         return tuple([axis_number(op, one) for one in axis])
     return axis_number(op, axis)
 

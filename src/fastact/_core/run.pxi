@@ -40,6 +40,8 @@ cdef object run(Function f, PyObject **arguments):
                 raise TypeError(f"{f.name}: {list(f._op.operands)[k]} must be an array, not None")
         elif is_unlabelled(operand):
             converted = [converted, as_array(operand)]
+            if f.roles[k] == TARGET and not converted[1].size:  # [] has no dtype of its own
+                converted[1] = converted[1].astype(int)
             job.operands[k] = <PyObject *>converted[1]
         else:
             plain = False

@@ -50,7 +50,7 @@ gate, value : array_like
     The operands, which broadcast and promote as in `numpy.multiply`.""",
     "$axes": """\
 axis : int, tuple of int or None, optional
-    The axes that make up a row; None means all.""",
+    The axes that make up a row; None means all, and ``(1, ...)`` all from axis 1 on.""",
     "$logits": """\
 scale : float, optional
     A finite, positive factor for `x`.

@@ -137,13 +137,13 @@ def glu(g: Graph, x: str, axis: int) -> str:
 
 
 def logits(
-    g: Graph, x: str, axes: tuple[int, ...], scale: float, mask: Array | None
+    op: str, g: Graph, x: str, axes: tuple[int, ...], scale: float, mask: Array | None
 ) -> tuple[str, Array]:
     """x * scale + mask, and which rows have nothing left. Those would give NaN, so they are left
     unmasked, for the caller to blank."""
     if mask is None:
         return g.times(x, scale), np.array(False)
-    check_fits("onnx", "mask", mask.shape, "x", g.shape)
+    check_fits(op, "mask", mask.shape, "x", g.shape)
     bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
     bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
     empty = np.asarray(np.all(bias == -np.inf, axes, keepdims=True))
@@ -162,7 +162,7 @@ def softmax(
     g: Graph, x: str, axis: Any, scale: float, mask: Array | None, log: bool = False
 ) -> str:
     axes = row_axes("softmax", axis, g.shape)
-    x, empty = logits(g, x, axes, scale, mask)
+    x, empty = logits("softmax", g, x, axes, scale, mask)
     return blanked(g, plain_softmax(g, x, axes, log), empty, log)
 
 
@@ -179,7 +179,7 @@ def plain_softmax(g: Graph, x: str, axes: tuple[int, ...], log: bool) -> str:
 
 def logsumexp(g: Graph, x: str, axis: Any, keepdims: bool, scale: float, mask: Array | None) -> str:
     axes = row_axes("logsumexp", axis, g.shape)
-    x, empty = logits(g, x, axes, scale, mask)
+    x, empty = logits("logsumexp", g, x, axes, scale, mask)
     empty = empty if keepdims or mask is None else empty.squeeze(axes)
     return blanked(g, g.reduce("ReduceLogSumExp", x, axes, keepdims), empty, log=True)
 

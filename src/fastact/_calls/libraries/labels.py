@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..._core import Role, check_out, common_dtype
-from ..call import Call
+from ..call import Call, check_apart
 from ..shapes import axis_index, check_fits, is_placed
 from . import pandas, xarray
 from .kinds import Kind
@@ -52,6 +52,7 @@ def run_gradients(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
         for k, (owner, out) in enumerate(zip(owners, call.outs, strict=True))
         if owner and (owner.reorderings or owner.dims) and isinstance(out, np.ndarray)
     }
+    check_apart(call.op.name, tuple(o if isinstance(o, np.ndarray) else None for o in call.outs))
     for k, out in later.items():
         like = call.operands[call.op.gradients_of[k]]
         check_fits(call.op.name, "the result", like.shape, "out", out.shape)

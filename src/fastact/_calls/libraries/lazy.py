@@ -45,7 +45,7 @@ def run_arrays(call: Call) -> tuple[Any, ...]:
     sums = op.may_sum and any(geometry.reduced)
     if op.gives_ndarrays or sums or not all(map(Kind.DASK.has, given)):
         if any(map(Kind.DASK.has, given)):
-            raise TypeError(f"{op.name}: out mixes Dask arrays with others")
+            raise TypeError(f"{op.name}: this call is computed at once, so no out may be Dask's")
         return call.converted(dask.Array.compute, Kind.DASK.has).run()
 
     results = blockwise(call, geometry)
