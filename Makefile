@@ -113,9 +113,10 @@ test-old-x86: build/x86_64/python
 			-k "picks or (forcing and avx) or hard_cases or landmarks or special_rows"; \
 	done
 
+build/%/fingerprints: BACKEND = $(if $(filter $*,aarch64),neon,avx2)
 build/%/fingerprints: build/%/python tests/fingerprints.py
-	$(if $(filter $*,$(HOST)),PYTHONPATH=build/$*/site .venv/bin/python,$<) tests/fingerprints.py \
-		$(if $(filter $*,aarch64),neon,avx2) >$@
+	FASTACT_BACKEND=$(BACKEND) $(if $(filter $*,$(HOST)),PYTHONPATH=build/$*/site .venv/bin/python,$<) \
+		tests/fingerprints.py $(BACKEND) >$@
 
 same-bits: build/x86_64/fingerprints build/aarch64/fingerprints
 	diff $^
