@@ -74,6 +74,10 @@ def assert_same_bits(got, expected, context=""):
     assert not differ.any(), f"{context}: {got[differ][:4]} for {expected[differ][:4]}"
 
 
+def row_or_gradient_bound(dtype):
+    return 8 if dtype.itemsize > 2 else 0.51
+
+
 def assert_within(bound, errors, x, context=""):
     worst = np.unravel_index(np.argmax(errors), errors.shape)
     at = np.broadcast_to(x, errors.shape)[worst]

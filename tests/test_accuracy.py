@@ -20,6 +20,7 @@ from support import (
     effort,
     every_case,
     every_dtype,
+    row_or_gradient_bound,
     specials,
 )
 
@@ -80,7 +81,7 @@ def test_derivative(case, dtype):
         for dy in (np.ones(x.shape), factors):
             with np.errstate(invalid="ignore"):
                 errors = ulp_errors(case.gradient(cast(dy, dtype), x), exact * dy, unit * abs(dy))
-            assert_within(8 if dtype.itemsize > 2 else 0.51, errors, x, backend)
+            assert_within(row_or_gradient_bound(dtype), errors, x, backend)
 
 
 @every_case

@@ -14,6 +14,7 @@ from support import (
     every_dtype,
     every_op,
     guarded,
+    row_or_gradient_bound,
     uniform,
 )
 from test_fused import BINARY, random_pair
@@ -129,7 +130,7 @@ def test_long_sums_keep_their_accuracy(backend, dtype, shape):
     axis = next(k for k, n in enumerate(shape) if n > 0)
     _, db = grad.add(dy, dy, np.zeros(shape[axis], dtype), axis=axis)
     exact = np.full(db.shape, mp.mpf(float(term)) * (dy.size // db.size))
-    assert_within(8 if dtype.itemsize > 2 else 0.51, ulp_errors(db, exact), 0.0)
+    assert_within(row_or_gradient_bound(dtype), ulp_errors(db, exact), 0.0)
 
 
 def test_empty_and_scalar_operands():
@@ -148,7 +149,7 @@ def test_row_gradients_keep_the_bound(op, length, dtype):
     exact, sizes = row_reference.exact_rows(getattr(row_reference, f"{op}_gradient"), x, dy)
     for backend in each_backend():
         errors = ulp_errors(getattr(grad, op)(dy, x), exact, sizes.astype(float))
-        assert_within(8 if dtype.itemsize > 2 else 0.51, errors, x, backend)
+        assert_within(row_or_gradient_bound(dtype), errors, x, backend)
 
 
 @pytest.mark.parametrize("op", ["softmax", "log_softmax"])

@@ -14,6 +14,7 @@ from support import (
     each_backend,
     effort,
     every_dtype,
+    row_or_gradient_bound,
     uniform,
 )
 
@@ -25,7 +26,7 @@ inf, nan = np.inf, np.nan
 
 def check(got, exact, size, context):
     errors = ulp_errors(got, exact, np.asarray(size, float))
-    assert_within(8 if got.itemsize > 2 else 0.51, errors, 0.0, context)
+    assert_within(row_or_gradient_bound(got.dtype), errors, 0.0, context)
 
 
 def logits(length, dtype):

@@ -17,6 +17,7 @@ from support import (
     each_backend,
     effort,
     every_dtype,
+    row_or_gradient_bound,
     uniform,
 )
 
@@ -29,7 +30,7 @@ EPS = {"layer_norm": 1e-5, "rms_norm": 1e-6}
 
 def check(got, exact, size, context):
     size = np.minimum(size, float(ml_dtypes.finfo(got.dtype).max)).astype(float)
-    assert_within(8 if got.itemsize > 2 else 0.51, ulp_errors(got, exact, size), 0.0, context)
+    assert_within(row_or_gradient_bound(got.dtype), ulp_errors(got, exact, size), 0.0, context)
 
 
 def summed_to(shape, terms):

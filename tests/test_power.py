@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 from reference import FLOAT64, mp, ulp_errors, widened
-from support import assert_same_bits, assert_within, cast, each_backend, effort, every_dtype
+from support import (
+    assert_same_bits,
+    assert_within,
+    cast,
+    each_backend,
+    effort,
+    every_dtype,
+    row_or_gradient_bound,
+)
 
 import fastact
 from fastact import grad
@@ -36,7 +44,7 @@ def test_the_value_and_both_slopes_keep_their_bounds(dtype):
             4 if dtype.itemsize > 2 else 0.501, ulp_errors(fastact.power(x, y), value), x, backend
         )
         for got, slope in zip(grad.power(-1, x, y), slopes, strict=True):
-            assert_within(8 if dtype.itemsize > 2 else 0.51, ulp_errors(got, -slope), x, backend)
+            assert_within(row_or_gradient_bound(dtype), ulp_errors(got, -slope), x, backend)
 
 
 @every_dtype

@@ -16,6 +16,7 @@ from support import (
     each_backend,
     effort,
     every_dtype,
+    row_or_gradient_bound,
     uniform,
 )
 
@@ -24,10 +25,6 @@ import fastact
 SOFTMAXES = ["softmax", "log_softmax"]
 ROW_OPS = [*SOFTMAXES, "logsumexp", "layer_norm", "rms_norm", "normalize"]
 inf, nan = np.inf, np.nan
-
-
-def bound(dtype):
-    return 8 if dtype.itemsize > 2 else 0.51
 
 
 def unit(op, x):
@@ -39,7 +36,9 @@ def check(op, x, **options):
     exact = exact_rows(getattr(row_reference, op), x, **options)
     for backend in each_backend():
         errors = ulp_errors(getattr(fastact, op)(x, **options), exact, unit(op, x))
-        assert_within(bound(x.dtype), errors, x[:, 0] if op == "logsumexp" else x, backend)
+        assert_within(
+            row_or_gradient_bound(x.dtype), errors, x[:, 0] if op == "logsumexp" else x, backend
+        )
 
 
 @every_dtype
@@ -109,7 +108,7 @@ def test_norms_with_weights(op, eps, dtype):
         for backend in each_backend():
             y = getattr(fastact, op)(x, *arrays, eps=eps)
             errors = ulp_errors(y, exact, np.max(sizes, 0) * (op == "layer_norm"))
-            assert_within(bound(dtype), errors, x, backend)
+            assert_within(row_or_gradient_bound(dtype), errors, x, backend)
 
 
 @pytest.mark.parametrize("op", ["layer_norm", "rms_norm", "normalize"])
@@ -137,7 +136,7 @@ def test_attention_masks(op, mask_shape, dtype):
         for mask in masks:
             y = getattr(fastact, op)(x, scale=0.125, mask=mask)
             errors = np.where(keep, ulp_errors(y, exact), 0)
-            assert_within(bound(dtype), errors, x, backend)
+            assert_within(row_or_gradient_bound(dtype), errors, x, backend)
             assert np.all(keep | (y == 0 if op == "softmax" else y < -1e4))
 
 

@@ -112,7 +112,7 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
     cdef cnp.npy_intp[c.FA_MAX_DIMS] extents  # of a result
     cdef double scalar  # a lone scalar result needs no array
     cdef c.fa_array *view
-    cdef int k, format, ndim = 0, first_output = f.operand_count
+    cdef int k, format, ndim = 0
     cdef intptr_t size
     cdef bint of_a_row  # the gradient of a ROW
     shape[0] = shape[1] = 1
@@ -125,7 +125,7 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
         extents[ndim - 1] = 1
         ndim -= not keepdims
 
-    for k in range(first_output):
+    for k in range(f.operand_count):
         view, size = &job.arrays[k], sizeof(double)
         if job.operands[k] == <PyObject *>None:
             view.data = NULL
@@ -142,7 +142,7 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
     cdef cnp.ndarray array = None
     results = [] if f.returns_tuple else None
     for k in range(f.output_count):
-        view, format = &job.arrays[first_output + k], output_format(f, job, k)
+        view, format = &job.arrays[f.operand_count + k], output_format(f, job, k)
         of_a_row = f.gradient_of[k] != c.FA_NONE and blocks.extents[f.gradient_of[k]] == ROW
         if job.outs[k] != <PyObject *>None:
             array = <cnp.ndarray>job.outs[k]
@@ -156,9 +156,9 @@ cdef inline object run_on_blocks(Function f, Job *job, const Blocks *blocks, kee
         else:
             describe(view, array, format_of(array.descr), format)
             size = cnp.PyArray_ITEMSIZE(array)
-        strides[first_output + k][0] = 0 if of_a_row else size if f.reduces else size * shape[1]
-        strides[first_output + k][1] = size
-        view.strides = &strides[first_output + k][shape[0] == 1]
+        strides[f.operand_count + k][0] = 0 if of_a_row else size if f.reduces else size * shape[1]
+        strides[f.operand_count + k][1] = size
+        view.strides = &strides[f.operand_count + k][shape[0] == 1]
         view.reduced = f.reduces or of_a_row and shape[0] > 1
         if f.returns_tuple:
             results.append(array)

@@ -217,7 +217,7 @@ def checked_parameters(act: Activation, dtype: DType) -> dict[str, Any]:
         for key, role in function._op.operands.items()
         if given.get(key) is not None
     }
-    return {key: checked.get(key, value) for key, value in act._parameters.items()}
+    return {key: checked.get(key, value) for key, value in given.items()}
 
 
 def build(
