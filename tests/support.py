@@ -136,6 +136,14 @@ def resident_bytes(field):
     return 1024 * int(Path("/proc/self/status").read_text().partition(field + ":")[2].split()[0])
 
 
+def resident_growth(call):
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be used unseen
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = resident_bytes("VmRSS")
+    call()
+    return resident_bytes("VmHWM") - before
+
+
 def peak_memory(call):
     """The most bytes that a call adds, after one to warm it up.
 
@@ -149,11 +157,8 @@ def peak_memory(call):
     if sys.platform != "linux" or "SANITIZE" in os.environ:  # which hold freed memory back
         return traced
     without_huge_pages()
-    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be used unseen
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = resident_bytes("VmRSS")
-    call()
-    return max(traced, resident_bytes("VmHWM") - before)
+    # Python maps and unmaps a megabyte now and then. What the call needs shows every time.
+    return max(traced, min(resident_growth(call) for _ in range(3)))
 
 
 def run_python(code, **environment):
