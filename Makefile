@@ -3,7 +3,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: demo test test-all test-slow examples lint test-types format coefficients check-coefficients sweep \
+.PHONY: demo test test-all test-dialects test-slow examples lint test-types format coefficients check-coefficients sweep \
 	benchmark docs test-wheel test-arm test-old-x86 same-bits test-avx512 test-old-numpy \
 	test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
 	neon-estimates clean
@@ -19,8 +19,11 @@ CYTHON_FILES := $(wildcard src/fastact/_core/*.p??)
 COMPILED := setup.py pyproject.toml $(wildcard csrc/*.def) $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
 PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py* src/fastact/*/*.py src/fastact/*/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
+# For the runs that repeat the tests in another setting.
+QUICK ?= --quick
 # These need neither the optional libraries nor the emulators' fork and /proc.
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused fuse_programs power gradients runtime))
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused \
+	fuse_programs power logarithms special gradients runtime))
 install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact
@@ -32,6 +35,16 @@ test: .venv/fastact .venv/with-test
 # The same, against the real torch, ONNX Runtime, pandas, xarray and Dask.
 test-all: .venv/with-ecosystem
 	$(MAKE) test OPTIONS=--all-libraries
+
+# Each dialect against its framework. These are large and pin much, so they get a venv of their own.
+build/frameworks/installed: pyproject.toml
+	$(PYTHON) -m venv --upgrade-deps $(@D)
+	$(@D)/bin/python -m pip install -q --no-compile --group test --group frameworks
+	@touch $@
+
+test-dialects: .venv/fastact build/frameworks/installed
+	PYTHONPATH=src build/frameworks/bin/python $(PYTEST) -m "not slow" --all-libraries \
+		tests/test_{frameworks,registry,onnx}.py
 
 test-slow: .venv/fastact .venv/with-test
 	.venv/bin/python $(PYTEST) -m slow
@@ -103,7 +116,7 @@ test-wheel: build/$(HOST)/python
 	tools/try_install.sh native
 
 test-arm: build/aarch64/python
-	QEMU_CPU=cortex-a53 $< $(PYTEST) --quick --backend neon $(CORE_TESTS) tests/test_fuzz.py
+	QEMU_CPU=cortex-a53 $< $(PYTEST) $(QUICK) --backend neon $(CORE_TESTS) tests/test_fuzz.py
 	QEMU_CPU=cortex-a53 tools/try_install.sh aarch64
 
 test-old-x86: build/x86_64/python
@@ -128,17 +141,17 @@ test-avx512: build/x86_64/python
 # Hardening
 
 test-old-numpy: build/$(HOST)/python
-	tools/test_in_venv.sh .venv/bin/python "$$(ls $(CURDIR)/build/$(HOST)/wheel/*.whl) numpy==1.26.*" --quick
+	tools/test_in_venv.sh .venv/bin/python "$$(ls $(CURDIR)/build/$(HOST)/wheel/*.whl) numpy==1.26.*" $(QUICK)
 
 test-free-threaded:
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \
-		tools/test_in_venv.sh $(FREE_THREADED_PYTHON) . --quick
+		tools/test_in_venv.sh $(FREE_THREADED_PYTHON) . $(QUICK)
 
 test-sanitizers:
-	SANITIZE=address,undefined tools/test_in_venv.sh $(PYTHON) . --quick
+	SANITIZE=address,undefined tools/test_in_venv.sh $(PYTHON) . $(QUICK)
 
 test-races:
-	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . --quick tests/test_threads.py
+	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . $(QUICK) tests/test_threads.py
 
 check-workflows: .venv/with-workflows
 	actionlint

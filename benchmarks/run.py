@@ -15,6 +15,7 @@ import numpy as np
 import ops
 import rows
 import scaling
+import special
 import training
 from page import replace_section, table, times
 from peers import PEERS, with_fastact
@@ -171,6 +172,7 @@ if __name__ == "__main__":
     calls.record()
     rows.record()
     training.record()
+    special.record()
     fused.record()
     targets = [*op_by_op(), *whole_layers(), *unusual_values(), *sizes_and_threads()]
     lines = [[*cells, "yes" if met else "**no**"] for *cells, met in targets]

@@ -11,6 +11,7 @@
 #include "ops/logistic.h"
 #include "ops/piecewise.h"
 #include "ops/power.h"
+#include "ops/probability.h"
 #include "ops/trigonometric.h"
 #include "rows/buffer_sums.h"
 

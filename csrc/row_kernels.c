@@ -1,6 +1,7 @@
 /* Makes a kernel of each row op in ops.def. Compiled as kernels.c is. */
 #include "rows/cross_entropy.h"
 #include "rows/norm_gradients.h"
+#include "rows/special.h"
 
 #define KERNEL(name, arity, cost, traits)
 #define ROW(name, arity, cost, traits)                                                             \

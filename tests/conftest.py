@@ -1,4 +1,6 @@
+import collections
 import importlib
+import zlib
 
 import pytest
 import support
@@ -9,6 +11,7 @@ from fastact._runtime import use_backend
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="sample thinly, as under an emulator")
+    parser.addoption("--cases", type=int, help="run at most so many cases of each test")
     parser.addoption("--backend", help="test only this back end, which import must have picked")
     parser.addoption("--all-libraries", action="store_true", help="fail where a library is missing")
 
@@ -19,6 +22,17 @@ def pytest_configure(config):
         support.BACKENDS = [only]
     if config.getoption("all_libraries"):
         pytest.importorskip = importlib.import_module
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """The choice goes by a hash of each case's name, so it is the same in every process."""
+    most, by_test = config.getoption("cases"), collections.defaultdict(list)
+    for item in sorted(items, key=lambda item: zlib.crc32(item.nodeid.encode())):
+        by_test[item.function].append(item)
+    if left_out := {item for cases in by_test.values() if most for item in cases[most:]}:
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_report_header():

@@ -9,11 +9,11 @@ import sys
 
 import numpy as np
 from random_programs import as_fused, random_program
-from reference import CASES, DTYPES
+from reference import CASES, DTYPES, SPECIAL
 from support import bits, cast, specials
 
 import fastact
-from fastact import grad
+from fastact import grad, special
 
 
 def inputs(dtype):
@@ -43,6 +43,7 @@ def row_results(x):
     for options in ({"target": np.arange(len(x)) % 6}, {"target": np.argmax(bits(x), -1)}):
         loss = fastact.cross_entropy(x, **options, label_smoothing=0.1)
         yield "cross_entropy", (loss, grad.cross_entropy(y[:, 0], x, **options))
+    yield "special", (special.log_softmax(x, 1), *special.logsumexp(x, 1, y, return_sign=True))
     yield "glu", (fastact.glu(x, 0), grad.glu(y[: len(x) // 2], x, 0))
     for op in "add subtract multiply divide maximum minimum".split():
         for other in (y, y[0], y[:, :1]):
@@ -57,6 +58,8 @@ def row_results(x):
 def fused_results(x):
     y, rng = x[::-1], random.Random(0)
     yield "power", (fastact.power(x, y), fastact.power(abs(x), y), *grad.power(y, abs(x), y))
+    yield "logaddexp", (fastact.logaddexp(x, y), *grad.logaddexp(y, x, y))
+    yield "xlogy", (fastact.xlogy(x, y), special.xlog1py(x, y), *grad.xlogy(y, x, y))
     for index in range(12):
         fused = as_fused(random_program(rng, 3, 30, 2))
         yield f"fused {index}", (*fused(x, y, x[0]), *fused.grad((x, y), x, y, x[0]))
@@ -64,10 +67,10 @@ def fused_results(x):
 
 def results(dtype):
     x, matrix = inputs(dtype)
-    for case in CASES:
+    for case in CASES + SPECIAL:
         yield case, (case(x), case.gradient(x[::-1], x))
     pairs = np.repeat(specials(dtype), 14), np.tile(specials(dtype), 14)
-    for op in "add subtract multiply divide maximum minimum prelu".split():
+    for op in "add subtract multiply divide maximum minimum prelu logaddexp xlogy".split():
         yield f"special {op}", (getattr(fastact, op)(*pairs), *getattr(grad, op)(1.0, *pairs))
     for rows in (matrix, x[:6000].reshape(-1, 50)):
         yield from fused_results(rows)

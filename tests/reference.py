@@ -6,6 +6,7 @@ and mpmath judges float64. The tests, the sweep and the benchmark all read this 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import SimpleNamespace
 
 import ml_dtypes
@@ -24,8 +25,12 @@ FAR = 3000  # every exponential has saturated by here
 IN_FLOAT64 = SimpleNamespace(
     **{name: getattr(np, name) for name in "exp expm1 log log1p log2 log10 sqrt".split()},
     **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh".split()},
-    **{name: getattr(np, name) for name in "floor ceil rint sign where clip pi".split()},
-    **{name: getattr(scipy.special, name) for name in ("erf", "erfc")},
+    **{name: getattr(np, name) for name in "floor ceil trunc rint sign where clip pi".split()},
+    **{name: getattr(scipy.special, name) for name in "erf erfc ndtri".split()},
+    erfinv=lambda x: np.copysign(scipy.special.erfinv(x), x),
+    asinh=np.arcsinh,
+    acosh=np.arccosh,
+    atanh=np.arctanh,
     asin=np.arcsin,
     acos=np.arccos,
     atan=np.arctan,
@@ -34,6 +39,10 @@ IN_FLOAT64 = SimpleNamespace(
 IN_MPMATH = SimpleNamespace(
     **{name: getattr(mp, name) for name in "log log1p log10 sqrt sin cos tan".split()},
     **{name: getattr(mp, name) for name in "asin acos atan floor ceil sign pi".split()},
+    **{name: getattr(mp, name) for name in "asinh acosh atanh".split()},
+    erfinv=lambda x: refined(scipy.special.erfinv, mp.erf, 2 / mp.sqrt(mp.pi), 1, x),
+    ndtri=lambda x: refined(scipy.special.ndtri, mp.ncdf, 1 / mp.sqrt(2 * mp.pi), 0.5, x),
+    trunc=lambda x: mp.sign(x) * mp.floor(abs(x)),
     **{
         name: lambda x, name=name: getattr(mp, name)(max(-FAR, min(x, FAR)))
         for name in "exp expm1 sinh cosh tanh erf erfc".split()
@@ -44,6 +53,14 @@ IN_MPMATH = SimpleNamespace(
     clip=lambda x, low, high: max(low, min(x, high)),
     number=mp.mpf,
 )
+
+
+def refined(inverse, function, peak, rate, x):
+    """SciPy's inverse after two Newton steps. The function's slope is peak e^(-rate y^2)."""
+    y = mp.mpf(inverse(float(x)))
+    for _ in range(2):
+        y -= (function(y) - x) / (peak * mp.exp(-rate * y * y))
+    return y
 
 
 def sigmoid(m, x):
@@ -125,6 +142,20 @@ class Case:
         return self.bound if dtype.itemsize > 2 or self.bound == 0.5 else 0.501
 
 
+class SpecialCase(Case):
+    """An op that only fastact.special has. Its gradient shows in fused functions."""
+
+    def __call__(self, x, **options):
+        return getattr(fastact.special, self.name)(x, **options)
+
+    def gradient(self, dy, x, **options):
+        return self.fused.grad(dy, x, **options)
+
+    @cached_property
+    def fused(self):
+        return fastact.fuse(lambda x: self(x))
+
+
 def clamp(name, low, high, **options):
     return Case(
         name,
@@ -202,6 +233,11 @@ def bell_curve(m, x):
     return 2 / m.sqrt(m.pi) * m.exp(-x * x)
 
 
+def logit(m, x):
+    return m.where(abs(x - 0.5) < 0.25, 2 * m.atanh(2 * x - 1), m.log(x / (1 - x)))
+
+
+NEAR_ONE = tuple(1 - 0.7 * 2.0**-k for k in range(1, 52, 2))
 TURNS = (2.0**16, 2.0**30, *(k * np.pi / 4 for k in (1, 2, 3, 4, 6, 8, 12, 355, 41723)))
 DEFAULTS = [
     clamp("relu", 0, np.inf),
@@ -282,6 +318,8 @@ DEFAULTS = [
     Case("floor", lambda m, x: m.floor(x), flat, 0.5, switches=(2.0**23, 2.0**52)),
     Case("ceil", lambda m, x: m.ceil(x), flat, 0.5, switches=(2.0**23, 2.0**52)),
     Case("round", lambda m, x: m.rint(x), flat, 0.5, switches=(0.5, 2.5, 2.0**23, 2.0**52)),
+    Case("trunc", lambda m, x: m.trunc(x), flat, 0.5, switches=(2.0**23, 2.0**52)),
+    Case("identity", lambda m, x: x, lambda m, x: 1 + flat(m, x), 0.5),
     Case("square", lambda m, x: x * x, lambda m, x: 2 * x, 0.5),
     Case("sqrt", lambda m, x: m.sqrt(x), lambda m, x: 0.5 / m.sqrt(x), 0.5, domain=(0, np.inf)),
     Case("reciprocal", lambda m, x: 1 / x, lambda m, x: -1 / (x * x), 0.5),
@@ -340,8 +378,66 @@ DEFAULTS = [
         switches=(10, 20, *(np.log(2) * (k + 0.5) / 2 for k in range(3))),
         limits=(-1, 1),
     ),
+    Case(
+        "asinh",
+        lambda m, x: m.asinh(x),
+        lambda m, x: 1 / m.sqrt(1 + x * x),
+        switches=(0.35355, 2.0**60),
+    ),
+    Case(
+        "acosh",
+        lambda m, x: m.acosh(x),
+        lambda m, x: 1 / m.sqrt(x - 1) / m.sqrt(x + 1),
+        domain=(1, np.inf),
+        switches=(2.0**60, *(1 / x for x in NEAR_ONE)),
+    ),
+    Case(
+        "atanh",
+        lambda m, x: m.atanh(x),
+        lambda m, x: 1 / ((1 - x) * (1 + x)),
+        domain=(-1, 1),
+        switches=(0.17157, *NEAR_ONE),
+    ),
+    Case(
+        "erfinv",
+        lambda m, x: m.erfinv(x),
+        lambda m, x: 1 / bell_curve(m, m.erfinv(x)),
+        domain=(-1, 1),
+        switches=(1 - 2.0**-15, *NEAR_ONE),
+    ),
+    Case(
+        "logit",
+        logit,
+        lambda m, x: 1 / (x * (1 - x)),
+        domain=(0, 1),
+        switches=(2.0**-120, 0.25, 0.5, *NEAR_ONE),
+    ),
 ]
-BY_NAME = {str(case): case for case in DEFAULTS}
+SPECIAL = [
+    SpecialCase(
+        "ndtr",
+        normal_cdf,
+        lambda m, x: m.exp(-x * x / 2) / m.sqrt(2 * m.pi),
+        switches=(11.4, 14.1, 20, 32.6, 38.4, 54),
+        limits=(0, 1),
+    ),
+    SpecialCase(
+        "ndtri",
+        lambda m, x: m.ndtri(x),
+        lambda m, x: m.sqrt(2 * m.pi) * m.exp(m.ndtri(x) ** 2 / 2),
+        domain=(0, 1),
+        switches=(2.0**-16, 1 - 2.0**-16, 0.25, 0.5, *NEAR_ONE),
+    ),
+    SpecialCase(
+        "entr",
+        lambda m, x: m.where(x < 0, -np.inf, m.where(x == 0, 0.0, -x * m.log(x))),
+        lambda m, x: -1 - m.log(x),
+        domain=(0, np.inf),
+        switches=(0.5**0.5, 2**0.5, np.exp(-1)),
+        slope_crosses_zero=True,
+    ),
+]
+BY_NAME = {str(case): case for case in DEFAULTS + SPECIAL}
 
 # Every dtype holds these parameters exactly, so the plain bounds apply.
 VARIANTS = [
@@ -451,4 +547,5 @@ def slope_unit(case, x):
     """Where a derivative crosses zero, its errors count in ULP of 1."""
     with np.errstate(all="ignore"):
         t = widened(x) * case.parameters.get("beta", 1)
-    return 1.0 * (case.slope_crosses_zero & (t >= -2) & (t <= 0))
+    low, high = (0.1, 1) if case.name == "entr" else (-2, 0)
+    return 1.0 * (case.slope_crosses_zero & (t >= low) & (t <= high))

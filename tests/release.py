@@ -31,7 +31,8 @@ UNUSUAL = [
 
 def public_callables():
     found = {name: getattr(fastact, name) for name in fastact.__all__}
-    found |= {f"grad.{name}": getattr(fastact.grad, name) for name in fastact.grad.__all__}
+    for module in ("grad", "special"):
+        found |= {f"{module}.{n}": getattr(found[module], n) for n in found[module].__all__}
     return {name: thing for name, thing in found.items() if callable(thing)}
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from reference import CASES, DEFAULTS, DTYPES, widened
+from reference import CASES, DEFAULTS, DTYPES, SPECIAL, widened
 
 import fastact
 from fastact._runtime import use_backend
@@ -20,6 +20,7 @@ from fastact._runtime import use_backend
 QUICK, BACKENDS = False, fastact.backends()  # conftest sets both
 every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
+every_kernel = pytest.mark.parametrize("case", CASES + SPECIAL, ids=str)
 every_op = pytest.mark.parametrize("case", DEFAULTS, ids=str)
 
 

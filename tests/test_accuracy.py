@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reference import (
     BY_NAME,
+    DEFAULTS,
     FLOAT32,
     FLOAT64,
     exact_values,
@@ -18,8 +19,8 @@ from support import (
     cast,
     each_backend,
     effort,
-    every_case,
     every_dtype,
+    every_kernel,
     row_or_gradient_bound,
     specials,
 )
@@ -55,7 +56,7 @@ def assert_zeros_signed_like(got, reference, x, context):
 
 
 @every_dtype
-@every_case
+@every_kernel
 def test_value(case, dtype):
     x = samples(case, dtype)
     exact, rough = exact_values(case.value, x), in_float64(case.value, x)
@@ -68,7 +69,7 @@ def test_value(case, dtype):
 
 
 @every_dtype
-@every_case
+@every_kernel
 def test_derivative(case, dtype):
     x = samples(case, dtype)
     x = x[~((widened(x) <= case.domain[0]) | (widened(x) >= case.domain[1]))]
@@ -84,7 +85,7 @@ def test_derivative(case, dtype):
             assert_within(row_or_gradient_bound(dtype), errors, x, backend)
 
 
-@every_case
+@every_kernel
 def test_float64_zeros_infinities_nan_and_beyond_the_domain(case):
     x = np.array([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 2, -2])
     expected = in_float64(case.value, x)
@@ -193,7 +194,7 @@ def test_trigonometry_nearest_to_a_quarter_turn(backend):
 
 def test_the_table_has_every_op():
     one_array = {name for name in fastact.names() if name != "prelu" and fastact.get(name)._unary}
-    assert {case.name for case in BY_NAME.values()} == one_array
+    assert {case.name for case in DEFAULTS} == one_array
 
 
 @every_dtype

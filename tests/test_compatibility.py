@@ -32,13 +32,18 @@ def test_a_signature_only_gains_optional_keywords(entry):
         assert default != "required"
 
 
+# Defaults that were fastact's own instead of Paddle's. Spelt out, the old ones still work.
+CORRECTED = {("paddle", "logsumexp"), ("paddle", "rms_norm")}
+
+
 @pytest.mark.parametrize(
     "entry", [e for e in ENTRIES if "dialect" in e], ids=lambda e: f"{e['dialect']}-{e['name']}"
 )
 def test_a_name_keeps_its_keywords_and_defaults(entry):
     name, dialect, keywords = entry["name"], entry["dialect"], entry["keywords"]
     assert name in fastact.names(dialect)
-    for given in (keywords, {key: keywords[key] for key in entry["required"]}):
+    required = {key: keywords[key] for key in entry["required"]}
+    for given in [keywords] if (dialect, name) in CORRECTED else [keywords, required]:
         np.testing.assert_allclose(fastact.get(name, dialect, **given)(X), entry["result"], 0, 1e-9)
 
 

@@ -14,8 +14,10 @@ import fastact
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PUBLIC = {name: getattr(fastact, name) for name in fastact.__all__ if name != "grad"}
-PUBLIC |= {f"grad.{name}": getattr(fastact.grad, name) for name in fastact.grad.__all__}
+PUBLIC = {name: getattr(fastact, name) for name in fastact.__all__}
+for module in ("grad", "special"):
+    inner = PUBLIC.pop(module)
+    PUBLIC |= {f"{module}.{name}": getattr(inner, name) for name in inner.__all__}
 
 
 def run_examples(text, name):

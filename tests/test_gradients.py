@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import row_reference
-from reference import BY_NAME, FLOAT64, mp, ulp_errors, widened
+from reference import DEFAULTS, FLOAT64, mp, ulp_errors, widened
 from support import (
     LAYOUTS,
     assert_same_bits,
@@ -183,6 +183,7 @@ def test_elementwise_ops_agree_with_autograd(torch, case):
     theirs = {
         "relu_clipped": F.relu6,
         "clip": torch.clone,
+        "identity": torch.clone,
         "brelu": lambda x: F.hardtanh(x, 0, 24),
         "thresholded_relu": lambda x: F.threshold(x, 1, 0),
         "swish": F.silu,
@@ -248,9 +249,9 @@ def test_glus_gradient_may_overwrite_x():
 
 
 def test_every_op_has_a_gradient():
-    fused = [*BINARY, "power", "prelu", "gated", "swiglu", "geglu", "glu"]
+    fused = [*BINARY, "power", "logaddexp", "xlogy", "prelu", "gated", "swiglu", "geglu", "glu"]
     rows = "softmax log_softmax logsumexp cross_entropy layer_norm rms_norm normalize".split()
-    assert set(grad.__all__) == {case.name for case in BY_NAME.values()} | {*fused, *rows}
+    assert set(grad.__all__) == {case.name for case in DEFAULTS} | {*fused, *rows}
 
 
 @pytest.mark.parametrize("shape", [(40, 512), (40, 200), (64, 48), (3, 2100)])

@@ -13,7 +13,7 @@ from reference import BY_NAME, CASES
 from support import cast, every_dtype, run_python, uniform
 
 import fastact
-from fastact import get
+from fastact import get, special
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -22,7 +22,15 @@ export = importlib.import_module("fastact.onnx")
 
 X = uniform((2, 4, 4, 4), size=7)  # equal lengths, so that a wrong axis passes the checker
 ROW = X[0, 0, 0]
-ACTIVATIONS = {str(case): get(case.name, **case.parameters) for case in CASES} | {
+NEWEST, WHOLLY_IN_ONNXRUNTIME = onnx.defs.onnx_opset_version(), 24
+ACTIVATIONS = {str(c): get(c.name, **c.parameters) for c in CASES if c.name != "erfinv"} | {
+    **{
+        name: get(name, "transformers")
+        for name in ("gelu_10", "laplace", "relu2", "sqrtsoftplus", "xielu")
+    },
+    "ROUND": get("ROUND", "mnn"),
+    "logit-torch": get("logit", "torch", eps=0.125),
+    "layer_norm-paddle": get("layer_norm", "paddle", scale=X[0, 0].ravel(), begin_norm_axis=2),
     "size": get("size"),
     "prelu": get("prelu", weight=0.25),
     "prelu-channels": get("prelu", weight=ROW),
@@ -102,7 +110,13 @@ def op_types(model):
 
 
 def test_everything_in_the_registry_is_covered():
-    assert {act._name for act in ACTIVATIONS.values()} == set(fastact.names())
+    assert set(fastact.names()) - {act._name for act in ACTIVATIONS.values()} == {"erfinv"}
+
+
+def test_an_op_that_no_opset_can_express():
+    for act in ("erfinv", get("ERFINV", "mnn"), fastact.fuse(lambda x: fastact.special.ndtri(x))):
+        with pytest.raises(ValueError, match=r"no opset can express .* no operator Erfinv"):
+            export.to_model(act, shape=[1], opset=20)
 
 
 @every_activation
@@ -110,12 +124,11 @@ def test_every_opset_matches_in_onnxruntime(name):
     act = ACTIVATIONS[name]
     x = np.where(X > 5, X / 8 - 1, X)
     near_zero = 2e-6 * max(act._parameters.get("alpha", 1), 1)  # its alpha (e^x - 1) cancels
-    for opset in range(export.min_opset(act), 25):
+    for opset in range(export.min_opset(act), NEWEST + 1):
         model = export.to_model(act, shape=["N", 4, None, 4], opset=opset)
         onnx.checker.check_model(model, full_check=True)
-        np.testing.assert_allclose(
-            in_onnxruntime(model, x), act(x), 1e-5, near_zero, err_msg=f"opset {opset}", strict=True
-        )
+        y = (in_onnxruntime if opset <= WHOLLY_IN_ONNXRUNTIME else in_evaluator)(model, x)
+        np.testing.assert_allclose(y, act(x), 1e-5, near_zero, err_msg=f"at {opset}", strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
@@ -123,12 +136,12 @@ def test_every_opset_matches_in_onnxruntime(name):
 def test_other_dtypes(name, dtype):
     act, x = ACTIVATIONS[name], cast(X, dtype)
     oldest = export.min_opset(act, dtype)
-    for opset in range(oldest, 25):
+    for opset in range(oldest, NEWEST + 1):
         onnx.checker.check_model(
             export.to_model(act, shape=X.shape, dtype=dtype, opset=opset), True
         )
     tolerance = {"float16": 4e-3, "bfloat16": 3e-2, "float64": 1e-12}[dtype]
-    for opset in (oldest, 24):
+    for opset in (oldest, NEWEST):
         model = export.to_model(act, shape=X.shape, dtype=dtype, opset=opset)
         y = in_evaluator(model, x, new_ops=BY_THE_SPECIFICATION)
         assert y.dtype == act(x).dtype
@@ -137,10 +150,9 @@ def test_other_dtypes(name, dtype):
 
 def test_min_opset():
     later = dict.fromkeys("erf erfc gelu sinh cosh sign hard_shrink soft_shrink".split(), 9)
-    later |= {"thresholded_relu": 10, "round": 11}
-    assert {name: export.min_opset(name) for name in fastact.names()} == dict.fromkeys(
-        fastact.names(), 7
-    ) | later
+    later |= {"asinh": 9, "acosh": 9, "atanh": 9, "thresholded_relu": 10, "round": 11}
+    names = set(fastact.names()) - {"erfinv"}
+    assert {name: export.min_opset(name) for name in names} == dict.fromkeys(names, 7) | later
     assert export.min_opset(get("gelu", approximate="tanh")) == 7
     assert export.min_opset("relu", "bfloat16") == 13
     assert export.to_model("round", shape=[1]).opset_import[0].version == 11
@@ -161,6 +173,7 @@ def test_min_opset():
         ("gelu_tanh", "Gelu", 20),
         ("rms_norm", "RMSNormalization", 23),
         ("silu", "Swish", 24),
+        *[("log1p", "Log1p", 29), ("expm1", "Expm1", 29)] * (NEWEST >= 29),
     ],
 )
 def test_a_single_node_as_soon_as_there_is_one(name, op_type, opset):
@@ -190,6 +203,21 @@ def test_compositions_keep_their_tails():
                 np.testing.assert_allclose(run(model, x), BY_NAME[op](x), 1e-5, 1e-37, err_msg=op)
 
 
+@pytest.mark.parametrize("opset", [7, 8, 9, 13])
+@pytest.mark.parametrize("op", ["softmax", "log_softmax", "logsumexp"])
+@pytest.mark.parametrize("shape", [(4,), (4, 1, 4), (2, 1, 4, 1), ()], ids=str)
+def test_a_mask_hides_whatever_x_holds(op, opset, shape):
+    keep = uniform(shape, seed=2) > -1
+    x = np.where(keep, X, np.resize(np.float32([np.nan, np.inf, -np.inf]), X.shape))
+    with np.errstate(all="ignore"):
+        expected = getattr(scipy.special, op)(np.where(keep, X, -np.inf), -1)
+    expected = np.where(np.isnan(expected), 0 if op == "softmax" else -np.inf, expected)
+    for mask in (keep, np.where(keep, 0, -np.inf)):
+        model = export.to_model(get(op, mask=mask), shape=["N", None, 4, 4], opset=opset)
+        onnx.checker.check_model(model, full_check=True)
+        np.testing.assert_allclose(in_onnxruntime(model, x), expected, 1e-5, 1e-6)
+
+
 def test_nodes_chain_in_a_graph_of_ones_own():
     ends = [[onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in "xy"]
     settings = {"shape": X.shape, "dtype": np.float32, "opset": 13}
@@ -214,6 +242,8 @@ FUSED = {
         11,
     ),
     "several": (lambda a, b: (a, 1.5, a * b, a * b, fastact.prelu(b, 0.5), a < b), 9),
+    "logarithms": (lambda a, b: np.logaddexp(a, b) + fastact.xlogy(np.trunc(a), abs(b)), 9),
+    "special": (lambda a, b: special.entr(a) + special.xlog1py(a, special.ndtr(b)), 9),
     "itself": (lambda x: x, 7),
 }
 
@@ -227,7 +257,7 @@ def test_a_fused_function_matches_in_onnxruntime(name):
     for dtype, tolerance in (("float32", 1e-5), ("float16", 2e-3)):
         feeds = {key: uniform(X.shape, dtype, seed=k) for k, key in enumerate(names)}
         expected = fused(**feeds)
-        for opset in range(export.min_opset(fused, dtype), 25):
+        for opset in range(export.min_opset(fused, dtype), WHOLLY_IN_ONNXRUNTIME + 1):
             model = export.to_model(fused, shape=["N", 4, None, 4], dtype=dtype, opset=opset)
             onnx.checker.check_model(model, full_check=True)
             results = session_for(model).run(None, feeds)
@@ -253,6 +283,9 @@ def check_case(case, output_count):
     for inputs, outputs in case.data_sets:
         results = evaluator.run(None, dict(zip(evaluator.input_names, inputs, strict=True)))
         for got, expected in zip(results, outputs[:output_count], strict=True):
+            if not hasattr(expected, "dtype"):  # Identity passes sequences on too
+                np.testing.assert_equal(got, expected)
+                continue
             assert got.dtype == expected.dtype, case.name
             got, expected = got.astype(float), expected.astype(float)
             np.testing.assert_allclose(got, expected, case.rtol, case.atol, err_msg=case.name)
@@ -261,7 +294,7 @@ def check_case(case, output_count):
 def test_onnxs_own_node_cases():
     with warnings.catch_warnings(action="ignore"):
         cases = importlib.import_module("onnx.backend.test.case.node").collect_testcases()
-    ours, by_fastact = fastact.names(dialect="onnx"), set()
+    ours, by_fastact = list(filter(onnx.defs.has, fastact.names(dialect="onnx"))), set()
     kernel = export.reference_ops()[0].__base__
     for case in cases:
         op_type, *others = op_types(case.model) or [None]
@@ -300,6 +333,14 @@ def test_reference_ops_are_fastacts_kernels(dtype):
     x = cast([-10, -6, 1], dtype)
     y = in_evaluator(one_node_model("Gelu", 20, x), x, new_ops=export.reference_ops())
     assert y.tobytes() == fastact.gelu(x).tobytes()
+
+
+@pytest.mark.parametrize(("op_type", "key"), [("ThresholdedRelu", "alpha"), ("Shrink", "lambd")])
+def test_reference_ops_do_not_round_a_threshold_to_float16(op_type, key):
+    x = np.float16([0.3, 0.2998])  # on either side of 0.3
+    model = one_node_model(op_type, 10, x, **{key: 0.3})
+    y = in_evaluator(model, x, new_ops=export.reference_ops())
+    np.testing.assert_array_equal(y, np.float16([0.3, 0]), strict=True)
 
 
 def test_reference_ops_leave_integers_to_onnx():

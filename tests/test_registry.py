@@ -6,10 +6,11 @@ import pickle
 import numpy as np
 import pytest
 from reference import FLOAT64
-from support import assert_same_bits, every_case, every_dtype, uniform
+from support import assert_same_bits, cast, every_case, every_dtype, uniform
 
 import fastact
 from fastact import get, grad
+from fastact._registry import DIALECTS
 
 X = uniform((2, 3, 4, 6), size=8)
 SLOPES = np.float32([0.1, -0.2, 3])
@@ -133,8 +134,8 @@ def test_names():
         {"relu", "prelu", "glu", "size", "softmax", "rms_norm"} < everything < set(fastact.__all__)
     )
     assert "add" not in everything
-    assert len(fastact.names(dialect="mnn")) == 30
-    assert "ROUND" not in fastact.names(dialect="mnn")
+    sizes = {dialect: len(fastact.names(dialect)) for dialect in DIALECTS}
+    assert sizes == {"paddle": 62, "mnn": 35, "onnx": 50, "torch": 35, "transformers": 24}
 
 
 @pytest.mark.parametrize(
@@ -142,6 +143,10 @@ def test_names():
     [
         (lambda: get("leakyrelu"), "Did you mean 'leaky_relu'"),
         (lambda: get("hardsigmoid", dialect="onnx"), "Did you mean 'HardSigmoid'"),
+        (lambda: get("gelu_new"), r"mean fastact.get\('gelu_new', dialect='transformers'\)\?"),
+        (lambda: get("gelu_new", "torch"), r"mean fastact.get\('gelu_new', dialect='transf"),
+        (lambda: fastact.add(X, X, "relu2"), r"mean fastact.get\('relu2', dialect='transformers"),
+        (lambda: get("hardswish"), "mean 'hard_swish' or fastact.get"),
         (lambda: get("relu", dialect="keras"), "mnn, onnx, paddle, torch"),
         (lambda: fastact.names(dialect="keras"), "mnn, onnx, paddle, torch"),
         (lambda: get("hard_sigmoid", alpha=1), "'alpha'.*offset, slope"),
@@ -150,6 +155,14 @@ def test_names():
         (lambda: get("softmax", dialect="torch"), "needs the parameter dim"),
         (lambda: get("relu", dialect="torch", inplace=True), "out=x"),
         (lambda: get("layer_norm", dialect="torch", normalized_shape=()), "one axis"),
+        (lambda: get("layer_norm", "torch", normalized_shape=(5,))(X), r"end in .* \(5,\)"),
+        (lambda: get("rms_norm", "torch", normalized_shape=(1, 6)).backward(X, X), "end in"),
+        (lambda: get("rms_norm", "paddle", normalized_shape=[6, 1])([1] * 6), "end in"),
+        (lambda: get("layer_norm", "paddle", scale=SLOPES, begin_norm_axis=1)(X), "does not fit"),
+        (lambda: get("layer_norm", "paddle", eps=1, epsilon=2), "another name"),
+        (lambda: get("round", "paddle", decimals=0.5), "decimals must be"),
+        (lambda: get("logit", "torch", eps=0.6), "at most 0.5"),
+        (lambda: get("xielu", "transformers", alpha_p=SLOPES), "one number"),
         (lambda: get("normalize", dialect="torch", p=1), "p must be 2"),
         (lambda: get("cross_entropy"), "unknown op"),
         (lambda: get("mish", dialect="paddle", threshold=19), "20 or more"),
@@ -162,6 +175,15 @@ def test_names():
 def test_an_error_says_what_would_work(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def root_mean_square(x, axes):
+    return np.sqrt(np.mean(x * x, axes, keepdims=True) + 1e-5)
+
+
+def standard(x, axes):
+    x = x - x.mean(axes, keepdims=True)
+    return x / root_mean_square(x, axes)
 
 
 def leaky(x, slope):
@@ -204,6 +226,31 @@ def leaky(x, slope):
         ("paddle", "mkldnn_elu", {}, lambda x: x.clip(0)),
         ("paddle", "mkldnn_elu", {"alpha": 2}, lambda x: np.where(x > 0, x, 2 * np.expm1(x))),
         ("paddle", "mkldnn_tanh", {"alpha": 2}, np.tanh),
+        ("paddle", "round", {"decimals": 1}, lambda x: x.round(1)),
+        ("paddle", "logsumexp", {}, lambda x: np.log(np.exp(x).sum())),
+        ("paddle", "layer_norm", {}, lambda x: standard(x, (1, 2, 3))),
+        ("paddle", "layer_norm", {"weight": X[0].ravel()}, lambda x: standard(x, (1, 2, 3)) * X[0]),
+        (
+            "paddle",
+            "layer_norm",
+            {"Bias": X[0, 0].ravel(), "begin_norm_axis": 2},
+            lambda x: standard(x, (2, 3)) + X[0, 0],
+        ),
+        ("paddle", "layer_norm", {"weight": X[0, 0, 0]}, lambda x: standard(x, 3) * X[0, 0, 0]),
+        ("paddle", "rms_norm", {}, lambda x: x / root_mean_square(x, 3)),
+        ("paddle", "rms_norm", {"begin_norm_axis": 2}, lambda x: x / root_mean_square(x, (2, 3))),
+        (
+            "paddle",
+            "rms_norm",
+            {"normalized_shape": [4, 6], "scale": X[0, 0]},
+            lambda x: x / root_mean_square(x, (2, 3)) * X[0, 0],
+        ),
+        ("transformers", "gelu_new", {}, get("gelu", approximate="tanh")),
+        ("transformers", "quick_gelu", {}, lambda x: x / (1 + np.exp(-1.702 * x))),
+        ("transformers", "relu2", {}, lambda x: x.clip(0) ** 2),
+        ("transformers", "sqrtsoftplus", {}, lambda x: np.logaddexp(0, x) ** 0.5),
+        ("transformers", "prelu", {"weight": SLOPES}, lambda x: leaky(x, SLOPES[:, None, None])),
+        ("onnx", "Clip", {"min": 2, "max": 1}, np.ones_like),
         ("mnn", "GELU", {}, get("gelu", approximate="tanh")),
         ("mnn", "GELU_STANDARD", {}, get("gelu")),
         ("mnn", "BNLL", {}, lambda x: np.logaddexp(0, x)),
@@ -222,7 +269,55 @@ def test_dialects(dialect, name, parameters, definition):
     )
 
 
+@every_dtype
+def test_mnn_rounds_ties_away_from_zero(dtype):
+    below_half = (cast([0.5], dtype).view(f"u{dtype.itemsize}") - 1).view(dtype)[0]
+    x, y = cast([[0.5, 2.5, 1.25, below_half, np.inf, np.nan], [1, 3, 1, 0, np.inf, np.nan]], dtype)
+    assert_same_bits(get("ROUND", "mnn")(np.array([x, -x])), np.array([y, -y]))
+
+
+def test_composites_keep_their_tails():
+    x = np.float32([-np.inf, -150, np.inf])
+    for name, expected in (("sqrtsoftplus", [0, np.exp(-75), np.inf]), ("laplace", [0, 0, 1])):
+        np.testing.assert_allclose(get(name, "transformers")(x), expected, 1e-6)
+    slopes = get("sqrtsoftplus", "transformers").backward(1.0, x[:2])
+    np.testing.assert_allclose(slopes, [0, np.exp(-75) / 2], 1e-6)
+    assert get("xielu", "transformers")(x[::2]).tolist() == [np.inf, np.inf]
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        *(get(name, "transformers") for name in fastact.names("transformers")),
+        get("xielu", "transformers", alpha_p=np.float32([2]), beta=np.float16(1)),
+        get("ROUND", "mnn"),
+        get("round", "paddle", decimals=1),
+        get("logit", "torch", eps=0.01),
+        get("layer_norm", "torch", normalized_shape=[4, 6], weight=X[0, 0]),
+        get("layer_norm", "paddle", bias=X[0].ravel().tolist()),
+    ],
+    ids=lambda act: repr(act)[12:40],
+)
+def test_a_dialects_activation_is_like_any_other(act):
+    x, dy = X.astype(FLOAT64), uniform(X.shape, FLOAT64, seed=1)
+    restored = pickle.loads(pickle.dumps(act))
+    assert {act: 1}[restored]
+    assert act != get("abs")
+    out = x.copy()
+    assert restored(out, out) is out
+    assert_same_bits(out, act(x))
+    assert act(X, dtype=np.float16).dtype == np.float16
+    assert_same_bits(act.backward(1.0, x.astype(int)), act.backward(1.0, np.trunc(x) + 0))
+    change = np.vdot(dy, act(x + 1e-7 * x) - act(x - 1e-7 * x)) / 2e-7
+    assert np.vdot(act.backward(dy, x), x) == pytest.approx(change, 1e-5, 1e-5)
+    if "norm" not in repr(act):
+        assert eval(repr(act), vars(np) | {"fastact": fastact}) == act
+        assert_same_bits(fastact.add(x, dy, act), act(x + dy))
+        assert_same_bits(fastact.fuse(lambda x: -act(x))(x), -act(x))
+
+
 TORCH_PARAMETERS = {
+    "logit": [{}, {"eps": 0.01}],
     "celu": [{}, {"alpha": 2.5}],
     "elu": [{}, {"alpha": -0.5, "inplace": False}],
     "gelu": [{}, {"approximate": "tanh"}],
@@ -261,7 +356,8 @@ def test_the_torch_dialect_matches_torch(name, dtype):
             for k, v in parameters.items()
             if isinstance(v, np.ndarray)
         }
-        expected = getattr(torch.nn.functional, name)(torch.tensor(x), **parameters | tensors)
+        function = vars(torch.nn.functional).get(name) or getattr(torch, name, torch.nn.Identity())
+        expected = function(torch.tensor(x), **parameters | tensors)
         tolerance = 20 * np.finfo(dtype).eps
         np.testing.assert_allclose(
             get(name, dialect="torch", **parameters)(x), expected.numpy(), tolerance, tolerance

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastact
-from fastact import grad
+from fastact import grad, special
 
 Halves = NDArray[np.float16]
 Singles = NDArray[np.float32]
@@ -44,6 +44,10 @@ def results(x: Singles, wide: Doubles, counts: NDArray[np.int32], maybe: Doubles
     assert_type(fastact.get("elu", alpha=2)(x), Singles)
     assert_type(fastact.get("elu").backward(1.0, x), Singles)
     assert_type(fastact.relu.__name__, str)
+    assert_type(special.expit(x), Singles)
+    assert_type(special.xlogy(x, x, wide), Doubles)
+    assert_type(special.softmax(x, axis=1), Singles)
+    special.logsumexp(x, b=wide, return_sign=True)
     fastact.relu(x, out=maybe)
 
 
@@ -72,4 +76,6 @@ def mistakes(x: Singles) -> None:
     grad.relu6(x, x, treshold=3)  # type: ignore
     grad.gelu(x, x, approximate="fast")  # type: ignore
     grad.layer_norm(x, x, out=x)  # type: ignore
+    special.softmax(x, mask=x)  # type: ignore
+    special.logsumexp(x, weights=x)  # type: ignore
     grad.relu(x)  # type: ignore

@@ -7,6 +7,7 @@ All arithmetic is mpmath's, so every machine prints the same file.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import mpmath as mp
@@ -59,6 +60,17 @@ def unsaturated(y: Real) -> Real:
 def sensitivity(y: Real, precision: int) -> Real:
     """y's relative change for a change in T. Near 2 the square of the change takes over."""
     return (mp.sqrt(1 - y * y) + mp.ldexp(1, -SIGNIFICANT_BITS[precision] // 2)) / unsaturated(y)
+
+
+@cache
+def erfc_inverse(logarithm: Real) -> Real:
+    """The y with this log(erfc y). mp.erfinv would need hundreds of digits in the tail."""
+    return mp.findroot(lambda y: mp.log(mp.erfc(y)) - logarithm, mp.sqrt(-logarithm))
+
+
+def erfinv_ratio_squared(w: Real) -> Real:
+    x = mp.sqrt(-mp.expm1(-w))
+    return (erfc_inverse(mp.log1p(-x)) / x) ** 2
 
 
 def rounded(value: Real, bits: int) -> Real:
@@ -139,6 +151,22 @@ def fits(precision: int) -> Iterator[Fit]:
         rounded(mp.sqrt(2 * mp.pi), SIGNIFICANT_BITS[precision]),
         14.5 if single else 38.7,
         {32: (4, 4), 64: (10, 10)},
+    )
+    yield Fit(
+        "ERFINV",
+        "V(w) in (erfinv(x) / x)^2 = pi / 4 + w (1 - V(w)), w = -log(1 - x^2)",
+        lambda w: 1 - (erfinv_ratio_squared(w) - mp.pi / 4) / w,
+        lambda w: w / erfinv_ratio_squared(w) / 2,
+        (0, 10),
+        {32: (5, 5), 64: (10, 10)},
+    )
+    yield Fit(
+        "ERFINV_TAIL",
+        "s - y, where erfc y = e^(-s^2)",
+        lambda s: s - erfc_inverse(-s * s),
+        lambda s: 1 / erfc_inverse(-s * s),
+        (3.2, 10.2 if single else 27.3),
+        {32: (3, 4), 64: (9, 10)},
     )
 
 

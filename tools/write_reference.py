@@ -12,7 +12,7 @@ import fastact
 import fastact.onnx
 from fastact._functions.docs import KEYWORDS, PARAGRAPHS, RETURNS
 from fastact._registry import DIALECTS
-from fastact._registry.meanings import OWN, REQUIRED, Meaning
+from fastact._registry.meanings import OWN, REQUIRED, ByShape, Composite, Meaning
 
 DOCS = Path(__file__).parents[1] / "docs"
 SECTIONS = {  # each with its modules
@@ -23,6 +23,7 @@ SECTIONS = {  # each with its modules
     "Arithmetic": "arithmetic",
     "Row ops": "softmax norms",
     "Fused ops": "binary gated tracing",
+    "SciPy's names": "special",
     "Registry": "__init__ activation",
     "Runtime": "_runtime",
     "ONNX": "_export _evaluator",
@@ -62,7 +63,9 @@ def entry(name: str, thing: Any) -> Iterator[str]:
 
 
 def api_page() -> str:
-    public = {name: getattr(fastact, name) for name in fastact.__all__ if name != "grad"}
+    public = {name: getattr(fastact, name) for name in fastact.__all__}
+    del public["grad"], public["special"]
+    public |= {f"special.{n}": getattr(fastact.special, n) for n in fastact.special.__all__}
     public["Activation.backward"] = fastact.Activation.backward
     public |= {f"onnx.{name}": getattr(fastact.onnx, name) for name in fastact.onnx.__all__}
     blocks = [INTRODUCTION.strip()]
@@ -98,10 +101,13 @@ def dialect_table() -> str:
     for dialect, meanings in DIALECTS.items():
         for name, meaning in meanings.items():
             given = {k: 1.5 if v is REQUIRED else v for k, v in meaning.defaults.items()}
-            op, parameters = meaning.translate(**given)
+            meant = meaning.translate(**given)
+            if isinstance(meant, Composite):
+                continue
+            op, parameters = meant.own if isinstance(meant, ByShape) else meant
             same = meaning is OWN.get(name)
             cells[op][dialect].append("same" if same else spelling(name, meaning, parameters, op))
-    rows = [["fastact", *DIALECTS], ["---"] * 5]
+    rows = [["fastact", *DIALECTS], ["---"] * (1 + len(DIALECTS))]
     for op in sorted(OWN):
         rows.append([spelling(op, OWN[op], {}, op), *map(", ".join, cells[op].values())])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,4 +1,4 @@
-"""Write the type stubs of `fastact` and `fastact.grad` from the Op records (`make docs`).
+"""Write the type stubs of `fastact`, `grad` and `special` from the Op records (`make docs`).
 
 A result's type depends on x, `out` and `dtype`, which takes several overloads for each function.
 Functions with equal overloads share a protocol.
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import fastact
-from fastact._core import Role
+from fastact._core import Function, Role
 from fastact._functions import FUNCTIONS
 from fastact._op import Op
 
@@ -94,8 +94,9 @@ def stub(module: Any, preamble: str) -> str:
     listing = []
     for name in module.__all__:
         function = getattr(module, name)
-        if name in FUNCTIONS:
-            body = overloads(function._op, declared_types(FUNCTIONS[name]._declaration))
+        if isinstance(function, Function):
+            declared = FUNCTIONS[name] if module is fastact.grad else function
+            body = overloads(function._op, declared_types(declared._declaration))
             protocol = protocols.setdefault(body, f"_Like{name.title().replace('_', '')}")
             listing += [f"{name}: {protocol}", f'"""{function.__doc__.splitlines()[0]}"""']
     classes = [
@@ -106,7 +107,7 @@ def stub(module: Any, preamble: str) -> str:
 
 def stubs() -> dict[Path, str]:
     sources = {
-        "": "grad",
+        "": "grad, special",
         "_functions.arithmetic": "size",
         "_fusion.tracing": "fuse",
         "_registry": "Activation, get, names",
@@ -116,6 +117,9 @@ def stubs() -> dict[Path, str]:
     return {
         PACKAGE / "__init__.pyi": stub(fastact, f"{imports}\n__version__: str\n"),
         PACKAGE / "grad.pyi": stub(fastact.grad, ""),
+        PACKAGE / "special.pyi": stub(
+            fastact.special, "from ._functions.special import logsumexp\n"
+        ),
     }
 
 

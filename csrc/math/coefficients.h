@@ -134,6 +134,25 @@ static const real NORMAL_Q[] = {
     0x1.2ce196p+3, 0x1p+0,
 };
 
+/* V(w) in (erfinv(x) / x)^2 = pi / 4 + w (1 - V(w)), w = -log(1 - x^2), on [0, 10]: 0.04 u */
+static const real ERFINV_P[] = {
+    0x1.2b645ap+15, -0x1.846c48p+9, 0x1.a01caep+9,
+    0x1.efe3fep+3, 0x1.a78be8p+1,
+};
+static const real ERFINV_Q[] = {
+    0x1.fc81d4p+15, 0x1.aeeb4ap+12, 0x1.2e493p+11,
+    0x1.aff0e8p+7, 0x1.4797f4p+4, 0x1p+0,
+};
+
+/* s - y, where erfc y = e^(-s^2), on [3.2, 10.2]: 0.08 u */
+static const real ERFINV_TAIL_P[] = {
+    0x1.28e4b6p+11, -0x1.56307cp+12, -0x1.855bc4p+9,
+};
+static const real ERFINV_TAIL_Q[] = {
+    0x1.ddc6c8p+9, -0x1.8f1cc6p+12, -0x1.4511ccp+12,
+    -0x1.497f2cp+8, 0x1p+0,
+};
+
 #else
 #define LN2 (0x1.62e42fefa39efp-1)
 #define LN2_LOW (0x1.abc9e3b39803fp-56)
@@ -292,6 +311,33 @@ static const real NORMAL_Q[] = {
     0x1.6440f93b9120ap+20, 0x1.09e4514dc761ep+19, 0x1.2242fa04c46bdp+17,
     0x1.d4d6bb499e2e6p+14, 0x1.15038b7a799d2p+12, 0x1.cc4d070250b17p+8,
     0x1.e945586c0c383p+4, 0x1p+0,
+};
+
+/* V(w) in (erfinv(x) / x)^2 = pi / 4 + w (1 - V(w)), w = -log(1 - x^2), on [0, 10]: 0.18 u */
+static const real ERFINV_P[] = {
+    0x1.045aadc87f7d7p+32, 0x1.1b0d3b7b01b8ap+29, 0x1.3da7bb0fd4521p+27,
+    0x1.f0c94901fd77bp+24, 0x1.061e65c5cf2f3p+21, 0x1.04d7fc75622f9p+19,
+    0x1.dc0fd357c2a1p+13, 0x1.4639e9ac38354p+11, 0x1.cd71a8d832b28p+5,
+    0x1.bafdc29d78744p+1,
+};
+static const real ERFINV_Q[] = {
+    0x1.ba33edae16c42p+32, 0x1.cf98cfe008dd3p+30, 0x1.033956121bbcap+29,
+    0x1.af71bafc09f7p+26, 0x1.c2cea79d332d9p+23, 0x1.087c6389141bbp+21,
+    0x1.5a1fe0f16cb31p+17, 0x1.e21a64d0d82acp+13, 0x1.a017256ed3766p+9,
+    0x1.3006c0e5e6429p+5, 0x1p+0,
+};
+
+/* s - y, where erfc y = e^(-s^2), on [3.2, 27.3]: 0.36 u */
+static const real ERFINV_TAIL_P[] = {
+    0x1.7732e78291db8p+31, 0x1.2d966b18e5e7fp+34, 0x1.d40f30844266cp+35,
+    -0x1.99c4fb91a4a01p+30, -0x1.1a40715991454p+34, -0x1.d9d74f54f230cp+31,
+    -0x1.ce50870bd8cf7p+27, -0x1.1a2b010aa0848p+22, -0x1.45ae060cfb80ap+14,
+};
+static const real ERFINV_TAIL_Q[] = {
+    0x1.0ee38354fcc4p+35, 0x1.be26b6e225676p+35, 0x1.452a9e94bcf6fp+36,
+    0x1.339bf1e86cabep+35, -0x1.00f59eafcb2c9p+35, -0x1.19542332fa2d5p+34,
+    -0x1.2e424c9ecdfap+31, -0x1.b858b5809b276p+26, -0x1.9fdab09a0ee2ap+20,
+    -0x1.628e3d2280a8ep+12, 0x1p+0,
 };
 #endif
 

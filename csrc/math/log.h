@@ -49,7 +49,7 @@ INLINE vec natural_log(log_parts parts) {
 
 /* n comes from the rounded 1 + x, but r = x 2^-n - (1 - 2^-n) from x itself. A zero keeps its
  * sign. */
-INLINE vec log_one_plus(vec x) {
+INLINE log_parts log1p_split(vec x) {
     vec sum = add(x, 1), shift = shift_to_one(sum), shrink = add_bits(shift, 1);
     log_parts parts = {from_integer(shift), mul_sub(x, shrink, sub(1, shrink))};
     if (RARELY(may_exceed(parts.shift, LOG_ORDINARY))) {
@@ -57,5 +57,13 @@ INLINE vec log_one_plus(vec x) {
         mask far = beyond(parts.shift, LOG_ORDINARY + LOG_UNIT);
         parts = (log_parts){of_sum.shift, where(far, of_sum.r, parts.r)};
     }
-    return natural_log(parts);
+    return parts;
+}
+
+INLINE vec log_one_plus(vec x) { return natural_log(log1p_split(x)); }
+
+/* log((1 + x) 2^doublings), for an x that had to be scaled down. */
+INLINE vec log_one_plus_times(vec x, vec doublings) {
+    log_parts parts = log1p_split(x);
+    return natural_log((log_parts){mul_add(doublings, LOG_UNIT, parts.shift), parts.r});
 }

@@ -2,8 +2,9 @@
 #pragma once
 #include "formula.h"
 
-/* The runtime's copy and conversion. */
+/* Also the runtime's copy and conversion. */
 FORWARD(identity) { return x; }
+BACKWARD(identity) { return nan_where_nan(x, dy); }
 
 FORWARD(abs) { return magnitude(x); }
 BACKWARD(abs) { return unless_flat(equal(x, 0), x, xor_bits(dy, sign_bit(x))); }
@@ -24,6 +25,9 @@ BACKWARD(ceil) { return staircase_gradient(x); }
 
 FORWARD(round) { return round_even(x); }
 BACKWARD(round) { return staircase_gradient(x); }
+
+FORWARD(trunc) { return signed_like(x, round_down(magnitude(x))); }
+BACKWARD(trunc) { return staircase_gradient(x); }
 
 FORWARD(square) { return mul(x, x); }
 BACKWARD(square) { return mul(dy, add(x, x)); }

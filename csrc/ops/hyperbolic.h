@@ -1,4 +1,4 @@
-/* sinh, cosh, tanh and x - tanh x. */
+/* sinh, cosh, tanh, x - tanh x, and the three inverses. */
 #pragma once
 #include "../math/hyperbolic.h"
 #include "logistic.h"
@@ -34,3 +34,39 @@ BACKWARD(tanh_shrink) {
     vec square = mul(m, m);
     return mul(dy, divide(square, add(square, mul_add(m, 4, 4))));
 }
+
+/* From here on x^2 dwarfs 1, and asinh and acosh are both log(2 x). */
+#define HUGE_ARGUMENT 0x1p60
+
+/* log(1 + excess), unless a is huge. Doubling that could overflow. */
+INLINE vec area(vec a, vec excess) {
+    mask huge = greater(a, HUGE_ARGUMENT);
+    return log_one_plus_times(where(huge, a, excess), where(huge, 1, 0));
+}
+
+/* sqrt(a^2 + term) */
+INLINE vec hypotenuse(vec a, double term) {
+    return where(greater(a, HUGE_ARGUMENT), a, square_root(mul_add(a, a, term)));
+}
+
+/* log1p(a + a^2 / (1 + sqrt(1 + a^2))) with a = |x|. Worst: ASINH. */
+FORWARD(asinh) {
+    vec a = magnitude(x), share = divide(a, add(square_root(mul_add(a, a, 1)), 1));
+    return signed_like(x, area(a, mul_add(a, share, a)));
+}
+BACKWARD(asinh) { return divide(dy, hypotenuse(magnitude(x), 1)); }
+
+/* log1p(d + sqrt(d^2 + 2 d)) with d = x - 1. The root is NaN for x in [0, 1). Worst: ACOSH. */
+FORWARD(acosh) {
+    vec d = sub(at_least(x, 0), 1);
+    return area(x, add(d, square_root(mul_add(d, d, add(d, d)))));
+}
+BACKWARD(acosh) { return divide(dy, hypotenuse(at_least(x, 0), -1)); }
+
+/* log1p(2 a + 2 a^2 / (1 - a)) / 2 with a = |x|. The clamp keeps the argument below -1 for every a
+ * above 1. Worst: ATANH. */
+FORWARD(atanh) {
+    vec a = at_most(magnitude(x), 2), twice = add(a, a);
+    return signed_like(x, mul(log_one_plus(mul_add(twice, divide(a, sub(1, a)), twice)), 0.5));
+}
+BACKWARD(atanh) { return divide(dy, neg_mul_add(x, x, 1)); }

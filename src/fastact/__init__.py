@@ -1,6 +1,6 @@
 """Fast, accurate and reproducible neural-network activations for NumPy."""
 
-from . import grad
+from . import grad, special
 from ._functions import FUNCTIONS as _FUNCTIONS
 from ._functions.arithmetic import size
 from ._fusion.tracing import fuse
@@ -8,7 +8,7 @@ from ._registry import Activation, get, names
 from ._runtime import backend, backends, get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
-__all__ = ["Activation", "fuse", "get", "grad", "names", "size"]
+__all__ = ["Activation", "fuse", "get", "grad", "names", "size", "special"]
 __all__ += ["backend", "backends", "get_num_threads", "set_num_threads"]
 
 # Type checkers find these in __init__.pyi.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._functions import arguments as _kinds
-from . import grad
+from . import grad, special
 from ._functions.arithmetic import size
 from ._fusion.tracing import fuse
 from ._registry import Activation, get, names
@@ -409,12 +409,18 @@ abs: _LikeAbs
 """Absolute value."""
 acos: _LikeAbs
 """Inverse cosine; NaN outside [-1, 1]."""
+acosh: _LikeAbs
+"""Inverse hyperbolic cosine; NaN below 1."""
 add: _LikeAdd
 """activation(x + y)."""
 asin: _LikeAbs
 """Inverse sine; NaN outside [-1, 1]."""
+asinh: _LikeAbs
+"""Inverse hyperbolic sine."""
 atan: _LikeAbs
 """Inverse tangent."""
+atanh: _LikeAbs
+"""Inverse hyperbolic tangent; NaN beyond -1 and 1."""
 brelu: _LikeBrelu
 """Bounded rectifier: x clamped to [min, max]."""
 ceil: _LikeAbs
@@ -437,6 +443,8 @@ erf: _LikeAbs
 """The error function."""
 erfc: _LikeAbs
 """1 - erf(x), accurate in the tail too."""
+erfinv: _LikeAbs
+"""The inverse of `erf`; NaN beyond -1 and 1."""
 exp: _LikeAbs
 """The exponential function."""
 expm1: _LikeAbs
@@ -459,6 +467,8 @@ hard_swish: _LikeHardSwish
 """x * clip(x + offset, 0, threshold) / scale."""
 hard_tanh: _LikeBrelu
 """x clamped to [min, max]."""
+identity: _LikeAbs
+"""x itself: a copy, or with `dtype` a fast cast."""
 layer_norm: _LikeLayerNorm
 """(x - mean) / sqrt(variance + eps) * weight + bias, over each row."""
 leaky_relu: _LikeLeakyRelu
@@ -475,6 +485,10 @@ log_sigmoid: _LikeAbs
 """log(sigmoid(x)), finite for every finite x."""
 log_softmax: _LikeLogSoftmax
 """The logarithm of `softmax`, accurate for the largest entry too."""
+logaddexp: _LikeAdd
+"""activation(log(exp(x) + exp(y))), which overflows nowhere on the way."""
+logit: _LikeAbs
+"""log(x / (1 - x)), the inverse of `sigmoid`, accurate near 1/2 too."""
 logsumexp: _LikeLogsumexp
 """log(sum(exp(x * scale + mask))) over each row; -inf for one with nothing left."""
 maximum: _LikeAdd
@@ -545,5 +559,9 @@ tanh_shrink: _LikeAbs
 """x - tanh(x), accurate near 0 too."""
 thresholded_relu: _LikeThresholdedRelu
 """x if x > threshold, else value."""
+trunc: _LikeAbs
+"""The nearest whole number toward 0."""
+xlogy: _LikeAdd
+"""activation(x * log(y)), where an x of 0 gives 0 unless y is NaN."""
 
-__all__ = ['Activation', 'abs', 'acos', 'add', 'asin', 'atan', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['Activation', 'abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'special', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']

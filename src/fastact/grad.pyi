@@ -276,12 +276,18 @@ abs: _LikeAbs
 """dy times the derivative of `fastact.abs`."""
 acos: _LikeAbs
 """dy times the derivative of `fastact.acos`."""
+acosh: _LikeAbs
+"""dy times the derivative of `fastact.acosh`."""
 add: _LikeAdd
 """dy times the derivative of `fastact.add`."""
 asin: _LikeAbs
 """dy times the derivative of `fastact.asin`."""
+asinh: _LikeAbs
+"""dy times the derivative of `fastact.asinh`."""
 atan: _LikeAbs
 """dy times the derivative of `fastact.atan`."""
+atanh: _LikeAbs
+"""dy times the derivative of `fastact.atanh`."""
 brelu: _LikeBrelu
 """dy times the derivative of `fastact.brelu`."""
 ceil: _LikeAbs
@@ -304,6 +310,8 @@ erf: _LikeAbs
 """dy times the derivative of `fastact.erf`."""
 erfc: _LikeAbs
 """dy times the derivative of `fastact.erfc`."""
+erfinv: _LikeAbs
+"""dy times the derivative of `fastact.erfinv`."""
 exp: _LikeAbs
 """dy times the derivative of `fastact.exp`."""
 expm1: _LikeAbs
@@ -326,6 +334,8 @@ hard_swish: _LikeHardSwish
 """dy times the derivative of `fastact.hard_swish`."""
 hard_tanh: _LikeBrelu
 """dy times the derivative of `fastact.hard_tanh`."""
+identity: _LikeAbs
+"""dy times the derivative of `fastact.identity`."""
 layer_norm: _LikeLayerNorm
 """dy times the derivative of `fastact.layer_norm`."""
 leaky_relu: _LikeLeakyRelu
@@ -342,6 +352,10 @@ log_sigmoid: _LikeAbs
 """dy times the derivative of `fastact.log_sigmoid`."""
 log_softmax: _LikeLogSoftmax
 """dy times the derivative of `fastact.log_softmax`."""
+logaddexp: _LikeAdd
+"""dy times the derivative of `fastact.logaddexp`."""
+logit: _LikeAbs
+"""dy times the derivative of `fastact.logit`."""
 logsumexp: _LikeLogsumexp
 """dy times the derivative of `fastact.logsumexp`."""
 maximum: _LikeAdd
@@ -412,5 +426,9 @@ tanh_shrink: _LikeAbs
 """dy times the derivative of `fastact.tanh_shrink`."""
 thresholded_relu: _LikeThresholdedRelu
 """dy times the derivative of `fastact.thresholded_relu`."""
+trunc: _LikeAbs
+"""dy times the derivative of `fastact.trunc`."""
+xlogy: _LikeAdd
+"""dy times the derivative of `fastact.xlogy`."""
 
-__all__ = ['abs', 'acos', 'add', 'asin', 'atan', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu']
+__all__ = ['abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']

@@ -4,13 +4,15 @@ import difflib
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from .._core import Function, described
+from .._core import ROW_KERNELS, Function, described
 
 # An elementwise op on one array, with values for its parameters.
 Unary: TypeAlias = tuple[Function, tuple[Any, ...]]
 
 # By name and by function. fastact._functions fills it.
 UNARIES: dict[str | Function, Unary] = {}
+# By name, the dialects that know it. fastact._registry fills it.
+DIALECTS_WITH: dict[str, list[str]] = {}
 
 
 def unary_of(op: str, activation: Any) -> Unary:
@@ -18,7 +20,8 @@ def unary_of(op: str, activation: Any) -> Unary:
         return UNARIES[activation]
     if isinstance(activation, str):
         names = [name for name in UNARIES if isinstance(name, str)]
-        raise unknown(f"one-array activation for {op}", activation, names)
+        refusal = unknown if activation in ROW_KERNELS else unknown_op
+        raise refusal(f"one-array activation for {op}", activation, names)
     tracer = tracer_of(activation)
     unary: Unary | None = tracer.unary() if tracer else getattr(activation, "_unary", None)
     if not isinstance(unary, tuple):
@@ -36,10 +39,20 @@ def tracer_of(function: Any) -> Any:
     return tracer if tracer and tracer.body is getattr(function, "__wrapped__", None) else None
 
 
-def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
-    """The error for a name that is none of `known`."""
+def unknown_op(kind: str, name: object, known: Iterable[str]) -> ValueError:
+    """A dialect's name is no misspelling, and a name that is merely like it is another function."""
+    if not isinstance(name, str) or name not in DIALECTS_WITH:
+        return unknown(kind, name, known)
+    letters = name.casefold().replace("_", "")
+    options = [repr(k) for k in known if k.casefold().replace("_", "") == letters]
+    options += [f"fastact.get({name!r}, dialect={dialect!r})" for dialect in DIALECTS_WITH[name]]
+    return unknown(kind, name, known, f" Did you mean {' or '.join(options)}?")
+
+
+def unknown(kind: str, name: object, known: Iterable[str], hint: str = "") -> ValueError:
+    """The error for a name that is none of `known`. The hint is by default the nearest of them."""
     by_folded = {choice.casefold(): choice for choice in known}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_folded)
-    hint = f" Did you mean {' or '.join(repr(by_folded[n]) for n in nearest)}?" if nearest else ""
+    if not hint and (nearest := difflib.get_close_matches(str(name).casefold(), by_folded)):
+        hint = f" Did you mean {' or '.join(repr(by_folded[n]) for n in nearest)}?"
     choices = ", ".join(sorted(by_folded.values())) or "none"
     return ValueError(f"unknown {kind} {name!r}.{hint} The choices are: {choices}")

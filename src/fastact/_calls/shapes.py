@@ -10,6 +10,7 @@ from .._core import Role, as_axis, axis_number
 from .._op import Axis, Op
 
 Shape: TypeAlias = tuple[int, ...]
+UNKNOWN: Any = math.nan
 
 
 class Geometry(NamedTuple):

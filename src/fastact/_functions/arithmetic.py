@@ -14,6 +14,20 @@ from .publish import elementwise
 
 
 @elementwise()
+def identity(x: Data, /) -> Any:
+    """x itself: a copy, or with `dtype` a fast cast.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.identity([1, 2.5], dtype=np.float16)
+    array([1. , 2.5], dtype=float16)
+    """
+
+
+@elementwise()
 def abs(x: Data, /) -> Any:
     """Absolute value.
 
@@ -94,6 +108,20 @@ def round(x: Data, /) -> Any:
     --------
     >>> fastact.round([0.5, 1.5, 2.5])
     array([0., 2., 2.])
+    """
+
+
+@elementwise()
+def trunc(x: Data, /) -> Any:
+    """The nearest whole number toward 0.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.trunc([-1.7, 1.7])
+    array([-1.,  1.])
     """
 
 

@@ -126,3 +126,35 @@ def power(
     >>> fastact.power([-2.0, 9.0], [5, 1.5])
     array([-32.,  27.])
     """
+
+
+@fused(activated("logaddexp"))
+def logaddexp(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(log(exp(x) + exp(y))), which overflows nowhere on the way.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.logaddexp([0.0, 1000.0], [0.0, -np.inf])
+    array([6.93147181e-01, 1.00000000e+03])
+    """
+
+
+@fused(activated("xlogy"))
+def xlogy(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(x * log(y)), where an x of 0 gives 0 unless y is NaN.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.xlogy([0.0, 2.0], [0.0, 0.5])
+    array([ 0.        , -1.38629436])
+    """

@@ -43,6 +43,11 @@ activation : str, function or Activation, optional
 axis : int, optional
     The axis of `x` on which the first dimension of `y` lies, as in Paddle. By default they
     broadcast as in NumPy.""",
+    "$operands": """\
+Parameters
+----------
+x, y : array_like
+    The operands, which broadcast and promote as in `numpy.multiply`.""",
     "$gate": """\
 Parameters
 ----------

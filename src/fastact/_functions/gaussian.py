@@ -51,3 +51,17 @@ def erfc(x: Data, /) -> Any:
     >>> fastact.erfc([0.0, 10.0])
     array([1.00000000e+00, 2.08848758e-45])
     """
+
+
+@elementwise()
+def erfinv(x: Data, /) -> Any:
+    """The inverse of `erf`; NaN beyond -1 and 1.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.erfinv([0.5, -1.0])
+    array([0.47693628,       -inf])
+    """

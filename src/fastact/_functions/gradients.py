@@ -41,14 +41,14 @@ def gradient_op(op: Op, name: str, of_all: bool) -> Op:
     )
 
 
-@functools.cache
-def backward_function(name: str, from_output: bool) -> Function:
+@functools.lru_cache(256)
+def backward_function(function: Function, from_output: bool) -> Function:
     """What Activation.backward calls. With `from_output`, its x is the op's result."""
-    op = gradient_op(FUNCTIONS[name]._op, f"{name}.backward", of_all=False)
+    op = gradient_op(function._op, f"{function._op.name}.backward", of_all=False)
     if from_output:
         formula = op.formula and (lambda g, kernel, y, dy: kernel(dy, y))
         op = replace(op, kernel=op.from_output_kernel, formula=formula, gradients_of=())
-    return Function(op, _calls, (backward_function, (name, from_output)))
+    return Function(op, _calls, (backward_function, (function, from_output)))
 
 
 def public_gradient(forward: Op) -> Function:

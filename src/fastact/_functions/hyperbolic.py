@@ -1,4 +1,4 @@
-"""The hyperbolic functions."""
+"""The hyperbolic functions and their inverses."""
 
 from typing import Any
 
@@ -61,4 +61,46 @@ def tanh_shrink(x: Data, /) -> Any:
     --------
     >>> fastact.tanh_shrink([0.001, 2.0])
     array([3.33333200e-10, 1.03597242e+00])
+    """
+
+
+@elementwise()
+def asinh(x: Data, /) -> Any:
+    """Inverse hyperbolic sine.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.asinh([0.0, 1.0])
+    array([0.        , 0.88137359])
+    """
+
+
+@elementwise()
+def acosh(x: Data, /) -> Any:
+    """Inverse hyperbolic cosine; NaN below 1.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.acosh([1.0, 2.0])
+    array([0.       , 1.3169579])
+    """
+
+
+@elementwise()
+def atanh(x: Data, /) -> Any:
+    """Inverse hyperbolic tangent; NaN beyond -1 and 1.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.atanh([0.5, 1.0])
+    array([0.54930614,        inf])
     """

@@ -114,3 +114,17 @@ def softsign(x: Data, /) -> Any:
     >>> fastact.softsign([-1.0, 3.0])
     array([-0.5 ,  0.75])
     """
+
+
+@elementwise()
+def logit(x: Data, /) -> Any:
+    """log(x / (1 - x)), the inverse of `sigmoid`, accurate near 1/2 too.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.logit([0.5, 0.75, 1.0])
+    array([0.        , 1.09861229,        inf])
+    """

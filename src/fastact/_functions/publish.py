@@ -36,20 +36,36 @@ def as_public_function(op: Op, module: str, docstring: str) -> Function:
     return function
 
 
-def publish(declaration: Declaration, keywords: list[str], **facts: Any) -> Function:
-    """`keywords` are those of the call's arguments that it takes; `facts` are fields of the Op."""
+def function_of(op: Op) -> Function:
+    """One that has no public name, and so pickles as its Op."""
+    return Function(op, _calls, (function_of, (op,)))
+
+
+def declared_op(declaration: Declaration, name: str, call: list[Parameter], **facts: Any) -> Op:
+    """`call` are those of the call's arguments that it takes; `facts` are fields of the Op."""
     declared = inspect.signature(declaration).parameters.values()
     marks = {p.name: mark for p in declared for mark in getattr(p.annotation, "__metadata__", ())}
-    operands = {name: mark for name, mark in marks.items() if isinstance(mark, Role)}
-    parameters = {name: mark for name, mark in marks.items() if name not in operands}
+    operands = {key: mark for key, mark in marks.items() if isinstance(mark, Role)}
+    parameters = {key: mark for key, mark in marks.items() if key not in operands}
     bare = [p.replace(annotation=p.empty) for p in declared]
-    signature = inspect.Signature([*bare, *map(keyword, keywords)])
-    op = Op(declaration.__name__, signature, operands, parameters, **facts)
-    function = as_public_function(op, "fastact", filled_in(declaration.__doc__, keywords))
+    return Op(name, inspect.Signature([*bare, *call]), operands, parameters, **facts)
+
+
+def documented(op: Op, module: str, declaration: Declaration) -> Function:
+    keywords = [key for key in op.signature.parameters if key in CALL_DEFAULTS]
+    function = as_public_function(op, module, filled_in(declaration.__doc__, keywords))
     vars(function)["_declaration"] = declaration
-    FUNCTIONS[op.name] = function
     if op.is_unary:
-        UNARIES[op.name] = UNARIES[function] = function, op.defaults
+        UNARIES[function] = function, op.defaults
+    return function
+
+
+def publish(declaration: Declaration, keywords: list[str], **facts: Any) -> Function:
+    """A function of the main namespace."""
+    op = declared_op(declaration, declaration.__name__, [*map(keyword, keywords)], **facts)
+    function = FUNCTIONS[op.name] = documented(op, "fastact", declaration)
+    if op.is_unary:
+        UNARIES[op.name] = UNARIES[function]
     return function
 
 

@@ -1,6 +1,7 @@
 """Reverse-mode differentiation of a graph."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from .graph import ALIAS, Graph, Value
@@ -23,6 +24,19 @@ def through_maximum(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Val
     return g.apply("larger_grad", dz, x, y), g.apply("larger_grad", dz, y, x)
 
 
+def through_weighted(
+    log: str, offset: float, g: Graph, dz: Value, x: Value, y: Value
+) -> tuple[Value, Value]:
+    """x log(offset + y). An x of 0 makes it flat in y, and where there is no logarithm, in x."""
+    argument = g.apply("add", y, g.constant(offset)) if offset else y
+    zero, slope = g.constant(0.0), g.apply(log, y)
+    at_zero = g.apply("where", g.apply("less_equal", argument, zero), zero, slope)
+    return (
+        g.apply("factor_grad", dz, g.apply("where", x, slope, at_zero)),
+        g.apply("factor_grad", dz, g.apply("dividend_grad", x, argument)),
+    )
+
+
 # A kernel of one source is not listed: its gradient is the kernel `name_grad`.
 PARTIALS: dict[str, Partials] = {
     ALIAS: through_alias,
@@ -39,6 +53,12 @@ PARTIALS: dict[str, Partials] = {
         g.apply("base_grad", dz, x, y),
         g.apply("exponent_grad", dz, x, y),
     ),
+    "logaddexp": lambda g, dz, x, y: (
+        g.apply("logaddexp_grad", dz, x, y),
+        g.apply("logaddexp_grad", dz, y, x),
+    ),
+    "xlogy": partial(through_weighted, "log", 0.0),
+    "xlog1py": partial(through_weighted, "log1p", 1.0),
     "where": lambda g, dz, condition, a, b: (
         None,
         g.apply("where", condition, dz, g.constant(0.0)),

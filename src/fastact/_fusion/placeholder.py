@@ -139,8 +139,10 @@ def filled(x: Placeholder, fill_value: Any, *options: Any) -> Placeholder:
 
 SAME_NAME = "abs sign floor ceil square sqrt reciprocal exp expm1 log log1p log2 log10 erf erfc"
 SAME_NAME += " sin cos tan sinh cosh tanh add subtract multiply divide maximum minimum"
+SAME_NAME += " trunc erfinv logit ndtr ndtri entr logaddexp xlogy xlog1py"
 OTHER_NAME = {"absolute": "abs", "fabs": "abs", "negative": "neg", "rint": "round"}
 OTHER_NAME |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+OTHER_NAME |= {"arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh"}
 OTHER_NAME |= {"expit": "sigmoid", "log_expit": "log_sigmoid"}
 both, either, one_of = logical("multiply"), logical("maximum"), logical("not_equal")
 

@@ -11,12 +11,11 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from .. import _calls
 from .._calls.activations import Unary
 from .._calls.libraries import dtype_kind
 from .._core import Dispatcher, Function, Role, is_real_scalar
 from .._functions.docs import public
-from .._functions.publish import CALL_DEFAULTS
+from .._functions.publish import CALL_DEFAULTS, function_of
 from .._op import Op
 from .graph import CONSTANT, Graph, Node, Value
 from .placeholder import NO_KEYWORDS, Placeholder, Trace, Unfusable
@@ -50,10 +49,6 @@ class Replay:
                 values.append(g.apply(name, *[values[v] for v in sources], setting=setting))
         results = tuple(values[value] for value in self.results)
         return results if len(results) > 1 else results[0]
-
-
-def function_of(op: Op) -> Function:
-    return Function(op, _calls, (function_of, (op,)))
 
 
 class Tracer:

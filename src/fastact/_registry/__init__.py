@@ -2,18 +2,23 @@
 
 from typing import Any
 
-from .._calls.activations import unknown
+from .._calls.activations import DIALECTS_WITH, unknown, unknown_op
 from .._functions.docs import public
-from .activation import Activation, activation_of
-from .meanings import FURTHER, OWN, REQUIRED, Meaning
+from .activation import Activation, activation_of, composite_activation, frozen_spelling
+from .meanings import FURTHER, OWN, REQUIRED, ByShape, Composite, Meaning
 from .mnn import MNN
 from .onnx import ONNX
 from .paddle import PADDLE
 from .torch import TORCH
+from .transformers import TRANSFORMERS
 
 __all__ = ["DIALECTS", "Activation", "get", "names"]
 
 DIALECTS = {"paddle": PADDLE, "mnn": MNN, "onnx": ONNX, "torch": TORCH}
+DIALECTS["transformers"] = TRANSFORMERS
+for dialect, meanings in DIALECTS.items():
+    for name in meanings:
+        DIALECTS_WITH.setdefault(name, []).append(dialect)
 
 
 @public
@@ -22,7 +27,7 @@ def names(dialect: str | None = None) -> list[str]:
 
     Parameters
     ----------
-    dialect : {"paddle", "mnn", "onnx", "torch"}, optional
+    dialect : {"paddle", "mnn", "onnx", "torch", "transformers"}, optional
         A framework whose names to list instead of fastact's own.
 
     Returns
@@ -32,7 +37,7 @@ def names(dialect: str | None = None) -> list[str]:
     Examples
     --------
     >>> fastact.names(dialect="onnx")[:3]
-    ['Abs', 'Acos', 'Asin']
+    ['Abs', 'Acos', 'Acosh']
     """
     return sorted(table_of(dialect))
 
@@ -46,7 +51,7 @@ def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activati
     name : str
         Any of `names`: an elementwise op, a row op, "glu" or "size". "gelu_tanh" is gelu's
         tanh form.
-    dialect : {"paddle", "mnn", "onnx", "torch"}, optional
+    dialect : {"paddle", "mnn", "onnx", "torch", "transformers"}, optional
         A framework whose names, parameters and defaults to use instead of fastact's own.
     **parameters
         The op's arguments after `x`. Arrays, such as prelu's weight, are copied.
@@ -62,9 +67,16 @@ def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activati
     """
     table = OWN | FURTHER if dialect is None else table_of(dialect)
     if not isinstance(name, str) or name not in table:
-        raise unknown(f"{dialect} op" if dialect else "op", name, table)
-    op, given = table[name].translate(**completed(name, table[name], parameters))
-    return activation_of(op, completed(op, OWN[op], given))
+        raise unknown_op(f"{dialect} op" if dialect else "op", name, table)
+    theirs = completed(name, table[name], parameters)
+    meant = table[name].translate(**theirs)
+    if isinstance(meant, Composite):
+        return composite_activation(frozen_spelling(name, dialect, theirs), meant.body)
+    op, ours = meant.own if isinstance(meant, ByShape) else meant
+    ours = completed(op, OWN[op], ours)
+    if isinstance(meant, ByShape):
+        return activation_of(op, ours, frozen_spelling(name, dialect, theirs), meant.fit)
+    return activation_of(op, ours)
 
 
 def table_of(dialect: str | None) -> dict[str, Meaning]:
@@ -77,6 +89,11 @@ def table_of(dialect: str | None) -> dict[str, Meaning]:
 
 def completed(name: str, meaning: Meaning, given: dict[str, Any]) -> dict[str, Any]:
     """The given parameters with the defaults of the rest, in their declared order."""
+    for synonym, key in meaning.synonyms.items():
+        if synonym in given:
+            if key in given:
+                raise ValueError(f"{name}: {synonym} is another name for {key}; give one of them")
+            given = {key if k == synonym else k: value for k, value in given.items()}
     for key in given.keys() - meaning.defaults.keys():
         raise unknown(f"{name} parameter", key, meaning.defaults)
     parameters = meaning.defaults | given

@@ -1,11 +1,12 @@
 """What a name means in fastact's terms, and the ways in which dialects say so."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._calls.shapes import Shape
 from .._core import Role
 from .._functions import ALIASES, FUNCTIONS
 from .._functions.arithmetic import size
@@ -13,6 +14,8 @@ from .._functions.publish import CALL_DEFAULTS
 
 REQUIRED: Any = inspect.Parameter.empty
 Own: TypeAlias = tuple[str, dict[str, Any]]  # one of OPS, and parameters for it
+# From x's shape and those parameters, to the parameters for the call.
+Fit: TypeAlias = Callable[[Shape, dict[str, Any]], dict[str, Any]]
 
 # The registry holds whatever has x as its only data. A target belongs to one batch, not to an op.
 OPS: dict[str, Callable[..., Any]] = {
@@ -23,11 +26,28 @@ OPS: dict[str, Callable[..., Any]] = {
 OPS["size"] = size
 
 
+class Composite(NamedTuple):
+    """What is none of our ops by itself."""
+
+    body: Callable[[Any], Any]  # a function of x, as `fuse` takes it
+
+
+class ByShape(NamedTuple):
+    """One of our ops, where x's shape has to be checked, or settles some parameters."""
+
+    own: Own
+    fit: Fit
+
+
+Translation: TypeAlias = Own | Composite | ByShape
+
+
 class Meaning(NamedTuple):
-    """A name's parameters with their defaults, and what makes one of our ops of them."""
+    """A name's parameters with their defaults, and what they amount to in our terms."""
 
     defaults: dict[str, Any]
-    translate: Callable[..., Own]
+    translate: Callable[..., Translation]
+    synonyms: Mapping[str, str] = {}  # further keywords, each with the parameter that it sets
 
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -48,9 +68,17 @@ def same(op: str, *without: str, **other_defaults: Any) -> Meaning:
     return alias(op, **{key: (key, value) for key, value in defaults.items() if key not in without})
 
 
-def by(translate: Callable[..., Own]) -> Meaning:
+def by(translate: Callable[..., Translation], **synonyms: str) -> Meaning:
     """For the few names that take more than renaming."""
-    return Meaning(defaults_of(translate), translate)
+    return Meaning(defaults_of(translate), translate, synonyms)
+
+
+def fixed(op: str, **parameters: Any) -> Meaning:
+    return Meaning({}, lambda: (op, parameters))
+
+
+def composite(body: Callable[[Any], Any]) -> Meaning:
+    return Meaning({}, lambda: Composite(body))
 
 
 def bare(ops: str, spelling: Callable[[str], str] = str) -> dict[str, Meaning]:
@@ -62,10 +90,30 @@ def require(condition: bool, message: str) -> None:
         raise ValueError(message)
 
 
+def onwards(axis: int) -> Any:
+    """That axis and all that follow it."""
+    return -1 if axis == -1 else (axis, ...)
+
+
+def over_last(op: str, normalized_shape: Any, parameters: dict[str, Any]) -> ByShape:
+    """A norm over the last axes of x, which must have these lengths."""
+    row = tuple(np.ravel(normalized_shape).tolist())
+    require(bool(row), f"{op}: normalized_shape must have at least one axis")
+
+    def fit(shape: Shape, parameters: dict[str, Any]) -> dict[str, Any]:
+        ends = zip(shape[::-1], row[::-1], strict=False)
+        if len(shape) < len(row) or any(abs(length - wanted) > 0 for length, wanted in ends):
+            raise ValueError(f"{op}: x of shape {shape} does not end in normalized_shape {row}")
+        return parameters
+
+    axis = tuple(range(-len(row), 0)) if len(row) > 1 else -1
+    return ByShape((op, parameters | {"axis": axis}), fit)
+
+
 def right_aligned_prelu(slope: Any) -> Own:
     return "prelu", {"weight": slope, "axis": -1 if np.ndim(slope) == 1 else None}
 
 
 OWN = {op: same(op) for op in OPS}
 # `names` leaves these out, since each name that it lists is also that of a function.
-FURTHER = {name: Meaning({}, lambda own=own: own) for name, own in ALIASES.items()}
+FURTHER = {name: fixed(op, **parameters) for name, (op, parameters) in ALIASES.items()}

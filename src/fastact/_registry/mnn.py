@@ -1,13 +1,25 @@
 """The unary op types of MNN."""
 
-from .meanings import alias, bare, by
+from typing import Any
 
-# MNN's ROUND takes ties away from zero, so it is not fastact's round.
+import numpy as np
+
+from .meanings import alias, bare, composite, fixed
+
+
+def round_ties_away(x: Any) -> Any:
+    """Adding a half would also round up the float just below it."""
+    whole = np.trunc(x)
+    return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
 MNN = {
     **bare("abs neg sign floor ceil square sqrt rsqrt reciprocal exp expm1 log log1p", str.upper),
-    **bare("sin cos tan asin acos atan sinh cosh tanh erf erfc sigmoid silu", str.upper),
+    **bare("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh", str.upper),
+    **bare("erf erfc erfinv sigmoid silu", str.upper),
     "BNLL": alias("softplus"),
     "HARDSWISH": alias("hard_swish"),
-    "GELU": by(lambda: ("gelu", {"approximate": "tanh"})),
+    "GELU": fixed("gelu", approximate="tanh"),
     "GELU_STANDARD": alias("gelu"),
+    "ROUND": composite(round_ties_away),
 }

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core import is_real_scalar
 from .meanings import (
     Own,
     alias,
     bare,
     by,
+    onwards,
     require,
     right_aligned_prelu,
     same,
@@ -20,7 +22,7 @@ NO_EPS = math.ulp(0)
 
 
 def camel_case(op: str) -> str:
-    return op.title().replace("_", "")
+    return "".join(word.capitalize() for word in op.split("_"))
 
 
 def onnx_gelu(approximate: str | bytes = "none") -> Own:
@@ -29,9 +31,10 @@ def onnx_gelu(approximate: str | bytes = "none") -> Own:
 
 
 def onnx_clip(min: Any = None, max: Any = None) -> Own:
-    """From opset 11 the bounds are tensors of one element."""
-    bounds = {"min": min, "max": max}
-    return "clip", {k: v.item() if isinstance(v, np.ndarray) else v for k, v in bounds.items()}
+    """From opset 11 the bounds are tensors of one element. If they cross, max wins."""
+    low, high = (bound.item() if isinstance(bound, np.ndarray) else bound for bound in (min, max))
+    crossed = is_real_scalar(low) and is_real_scalar(high) and low > high
+    return "clip", {"min": high if crossed else low, "max": high}
 
 
 def onnx_shrink(lambd: float = 0.5, bias: float = 0.0) -> Own:
@@ -45,11 +48,6 @@ def onnx_logsumexp(axes: Any = (), keepdims: int = 1, noop_with_empty_axes: int 
         "axis": listed or (() if noop_with_empty_axes else None),
         "keepdims": keepdims,
     }
-
-
-def onwards(axis: int) -> Any:
-    """That axis and all that follow it."""
-    return -1 if axis == -1 else (axis, ...)
 
 
 def onnx_layer_norm(
@@ -71,7 +69,8 @@ def onnx_lp_norm(axis: int = -1, p: int = 2) -> Own:
 
 ONNX = {
     **bare("abs neg sign floor ceil round sqrt reciprocal exp log erf size", camel_case),
-    **bare("sin cos tan asin acos atan sinh cosh tanh", camel_case),
+    **bare("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh", camel_case),
+    **bare("identity expm1 log1p", camel_case),
     **bare("relu sigmoid softplus softsign mish hard_swish", camel_case),
     "LeakyRelu": alias("leaky_relu", alpha=("negative_slope", 0.01)),
     "ThresholdedRelu": alias("thresholded_relu", alpha=("threshold", 1.0)),

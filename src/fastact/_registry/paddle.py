@@ -1,17 +1,25 @@
 """The op types and attributes of Paddle's and Paddle-Lite's model files."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from .._calls.activations import unknown
 from .._calls.libraries import array_in
-from .._core import Role
+from .._calls.shapes import Shape, axis_index, differ_in_size
+from .._core import Role, axis_number
 from .meanings import (
-    OPS,
     OWN,
+    ByShape,
+    Composite,
     Meaning,
     Own,
+    Translation,
     alias,
     by,
+    onwards,
+    over_last,
     require,
     right_aligned_prelu,
     same,
@@ -53,9 +61,77 @@ def mkldnn(op: str, parameter: str) -> Meaning:
     return by(lambda alpha=0.0: ("relu", {}) if alpha == 0 else (op, {parameter: alpha}))
 
 
-PADDLE = {op: OWN[op] for op in OPS if op not in ("log_sigmoid", "soft_shrink", "normalize")} | {
-    **{op: same(op, "axis") for op in ("layer_norm", "rms_norm")},
-    "logsumexp": same("logsumexp", "scale", "mask"),
+def paddle_round(decimals: int = 0) -> Translation:
+    require(decimals in range(-38, 39), f"round: decimals must be -38 to 38, not {decimals!r}")
+    if not decimals:
+        return "round", {}
+    unit = 10.0 ** abs(decimals)
+    if decimals < 0:
+        return Composite(lambda x: np.round(x / unit) * unit)
+    return Composite(lambda x: np.where(abs(x * unit) < np.inf, np.round(x * unit) / unit, x))
+
+
+def paddle_logsumexp(axis: Any = (), keepdim: bool = False, reduce_all: bool = False) -> Own:
+    everything = reduce_all or not np.size(axis)
+    return "logsumexp", {"axis": None if everything else axis, "keepdims": keepdim}
+
+
+def with_flat_weights(op: str, first: int | None, parameters: dict[str, Any]) -> ByShape:
+    """A norm from the axis `first` on, whose weights a model file holds flat.
+
+    With no `first` that is axis 1. But where Paddle would refuse the shapes, it is the last axis,
+    which programs written for fastact's own signature rely on.
+    """
+
+    def fit(shape: Shape, parameters: dict[str, Any]) -> dict[str, Any]:
+        weights = {k: v for k, v in parameters.items() if k in ("weight", "bias") and v is not None}
+        sizes = {np.size(weight) for weight in weights.values()}
+        if first is None and (len(shape) < 2 or sizes - {math.prod(shape[1:])}):
+            return parameters | {"axis": -1}
+        row = shape[axis_index(op, 1 if first is None else first, shape) :]
+        for name, weight in weights.items():
+            if differ_in_size(weight.shape, row):
+                raise ValueError(f"{op}: {name} of shape {weight.shape} does not fit rows of {row}")
+        lengths = [-1 if math.isnan(n) else n for n in row]
+        flat = {k: np.reshape(v, lengths) for k, v in weights.items() if v.ndim != len(row)}
+        return parameters | flat
+
+    axis = onwards(1 if first is None else axis_number(op, first))
+    return ByShape((op, parameters | {"axis": axis}), fit)
+
+
+def paddle_layer_norm(
+    scale: Any = None, bias: Any = None, epsilon: float = 1e-5, begin_norm_axis: int | None = None
+) -> ByShape:
+    parameters = {"weight": scale, "bias": bias, "eps": epsilon}
+    return with_flat_weights("layer_norm", begin_norm_axis, parameters)
+
+
+def paddle_rms_norm(
+    scale: Any = None,
+    epsilon: float = 1e-5,
+    normalized_shape: Any = (),
+    begin_norm_axis: int | None = None,
+) -> Translation:
+    """Newer files name the axes by their lengths, and older ones by the first."""
+    parameters = {"weight": scale, "eps": epsilon}
+    if np.size(normalized_shape):
+        require(begin_norm_axis is None, "rms_norm: give normalized_shape or begin_norm_axis")
+        return over_last("rms_norm", normalized_shape, parameters)
+    if begin_norm_axis is None:
+        return "rms_norm", parameters
+    return with_flat_weights("rms_norm", begin_norm_axis, parameters)
+
+
+AS_OURS = """abs acos asin atan ceil celu clip cos cosh elu erf erfc exp expm1 floor glu hard_shrink
+hard_swish hard_tanh log log10 log1p log2 log_softmax neg reciprocal relu relu6 rsqrt selu sigmoid
+sign silu sin sinh size softmax softsign sqrt square swish tan tanh tanh_shrink thresholded_relu"""
+PADDLE = {
+    **{op: OWN[op] for op in AS_OURS.split()},
+    "layer_norm": by(paddle_layer_norm, Scale="scale", Bias="bias", weight="scale", eps="epsilon"),
+    "rms_norm": by(paddle_rms_norm, norm_weight="scale", weight="scale", eps="epsilon"),
+    "logsumexp": by(paddle_logsumexp, keepdims="keepdim"),
+    "round": by(paddle_round),
     "logsigmoid": alias("log_sigmoid"),
     "softshrink": alias("soft_shrink", **{"lambda": ("threshold", 0.5)}),
     "leaky_relu": alias("leaky_relu", alpha=("negative_slope", 0.02)),

@@ -1,29 +1,37 @@
-"""The names and keywords of torch.nn.functional."""
+"""The names and keywords of torch.nn.functional, and a few of torch itself."""
 
 from typing import Any
 
 import numpy as np
 
+from .._functions import FUNCTIONS
 from .meanings import (
     REQUIRED,
+    Composite,
     Meaning,
     Own,
+    Translation,
     alias,
     bare,
     by,
+    over_last,
     require,
     same,
 )
 
 
 def torch_norm(op: str, **other_defaults: Any) -> Meaning:
-    def translate(normalized_shape: Any, **parameters: Any) -> Own:
-        count = np.size(normalized_shape)
-        require(count > 0, f"{op}: normalized_shape must have at least one axis")
-        return op, parameters | {"axis": tuple(range(-count, 0)) if count > 1 else -1}
+    return Meaning(
+        {"normalized_shape": REQUIRED} | same(op, "axis", **other_defaults).defaults,
+        lambda normalized_shape, **parameters: over_last(op, normalized_shape, parameters),
+    )
 
-    defaults = same(op, "axis", **other_defaults).defaults
-    return Meaning({"normalized_shape": REQUIRED} | defaults, translate)
+
+def torch_logit(eps: float | None = None) -> Translation:
+    if eps is None:
+        return "logit", {}
+    require(eps <= 0.5, f"logit: eps must be at most 0.5, not {eps!r}")
+    return Composite(lambda x: FUNCTIONS["logit"](np.clip(x, eps, 1 - eps)))
 
 
 def torch_normalize(p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Own:
@@ -32,7 +40,7 @@ def torch_normalize(p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Own:
 
 
 def with_inplace(meaning: Meaning) -> Meaning:
-    def translate(inplace: bool, **parameters: Any) -> Own:
+    def translate(inplace: bool, **parameters: Any) -> Translation:
         require(not inplace, "inplace must be False; to work in place, call act(x, out=x)")
         return meaning.translate(**parameters)
 
@@ -50,6 +58,8 @@ TORCH_WITH_INPLACE = {
 TORCH = {
     **{name: with_inplace(meaning) for name, meaning in TORCH_WITH_INPLACE.items()},
     **bare("sigmoid tanh softsign"),
+    **bare("identity trunc asinh acosh atanh erfinv"),
+    "logit": by(torch_logit),
     "gelu": same("gelu"),
     "softplus": same("softplus", threshold=20.0),
     "logsigmoid": alias("log_sigmoid"),

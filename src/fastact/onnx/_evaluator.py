@@ -9,7 +9,8 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from .._registry import get
-from .._registry.onnx import ONNX, onwards
+from .._registry.meanings import onwards
+from .._registry.onnx import ONNX
 from ._graph import FLOAT_NAMES, Array
 
 # The dialect's names for the inputs after the first.
@@ -20,6 +21,8 @@ LATER_INPUTS = {
     "LayerNormalization": ("Scale", "B"),
     "RMSNormalization": ("scale",),
 }
+# Their thresholds are attributes, which fastact would first round to a 16-bit x's dtype.
+COMPARE_IN_FLOAT32 = ("ThresholdedRelu", "Shrink")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -30,6 +33,8 @@ class Kernel(OpRun):
         # OpRun fills in the newest opset's defaults, which need not be this model's.
         stated = {a.name: attributes[a.name] for a in self.onnx_node.attribute}
         x, *later = inputs
+        if not hasattr(x, "dtype"):  # only Identity takes a sequence, or an absent value
+            return (x,)
         if x.dtype.name in FLOAT_NAMES and not any(self.output[1:]):
             with contextlib.suppress(ValueError):  # parameters that fastact does not offer
                 named = zip(LATER_INPUTS.get(self.op_type, ()), later, strict=False)
@@ -49,7 +54,10 @@ class Kernel(OpRun):
             for array in map(parameters.get, LATER_INPUTS.get(op_type, ()))
         ):
             raise ValueError("the result would have the weights' dtype")
-        return get(op_type, "onnx", **parameters)(x)
+        act = get(op_type, "onnx", **parameters)
+        if op_type in COMPARE_IN_FLOAT32 and x.itemsize == 2:
+            return act(x.astype(np.float32), dtype=x.dtype)
+        return act(x)
 
     def with_onnx(self, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> tuple[Any, ...]:
         """As a model of its own, since onnx builds some operators from their input types."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -16,10 +14,10 @@ from onnx import helper
 from .. import __version__
 from .._calls.activations import tracer_of
 from .._calls.libraries import array_in
-from .._calls.shapes import Shape
+from .._calls.shapes import UNKNOWN, Shape
 from .._core import float_dtype
 from .._functions import FUNCTIONS
-from .._fusion.tracing import Fused
+from .._fusion.tracing import Fused, Replay
 from .._registry import Activation, get
 from ._fused import add_trace
 from ._graph import FLOAT32, DType, Graph, NotInOpset
@@ -28,7 +26,6 @@ from ._recipes import RECIPES
 Dimensions: TypeAlias = Sequence[int | str | None]
 Exportable: TypeAlias = str | Activation | Fused
 OLDEST, NEWEST = 7, onnx.defs.onnx_opset_version()
-UNKNOWN: Any = math.nan
 
 
 def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
@@ -45,6 +42,11 @@ def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     -------
     int
 
+    Raises
+    ------
+    ValueError
+        If no opset can express the op, as for erfinv.
+
     Examples
     --------
     >>> import fastact.onnx
@@ -55,11 +57,16 @@ def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     function = FUNCTIONS.get(act) if isinstance(act, str) else None
     unary = function._op.is_unary if function else tracer_of(act) or as_activation(act)._unary
     stand_in = subject_of(act if unary else "relu")
-    for opset in range(OLDEST, NEWEST):
-        with contextlib.suppress(NotInOpset):
+    for opset in range(OLDEST, NEWEST + 1):
+        try:
             build(stand_in, stand_in.inputs, stand_in.outputs, (), exported(dtype), opset)
             return opset
-    return NEWEST
+        except NotInOpset as error:
+            missing = str(error)
+    raise ValueError(
+        f"no opset can express {stand_in.name}: up to {NEWEST}, the newest that this onnx package "
+        f"knows, there is no operator {missing}"
+    )
 
 
 def to_nodes(
@@ -200,7 +207,12 @@ def subject_of(act: Exportable) -> Subject:
     activation = as_activation(act)
 
     def add_to(g: Graph, inputs: list[str], dtype: DType) -> list[str]:
-        return [RECIPES[activation._name](g, *inputs, **checked_parameters(activation, dtype))]
+        if activation._op and isinstance(trace := activation._op.formula, Replay):
+            return add_trace(g, trace, inputs, dtype)
+        parameters = checked_parameters(activation, dtype)
+        if activation._fit:
+            parameters = activation._fit(g.shape, parameters)
+        return [RECIPES[activation._name](g, *inputs, **parameters)]
 
     return Subject(activation._name, ["x"], ["y"], add_to)
 

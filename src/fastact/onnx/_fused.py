@@ -58,7 +58,7 @@ def add_trace(g: Graph, trace: Replay, inputs: list[str], own: DType) -> list[st
             if setting:
                 rules, values = setting
                 parameters = dict(zip(rules.names, rules.checked(values, own), strict=True))
-            name = RECIPES[kernel](g, number(given[0]), **parameters)
+            name = RECIPES[kernel](g, *map(number, given), **parameters)
         if shapeless.issuperset(given):
             shapeless.add(name)
         names.append(name)

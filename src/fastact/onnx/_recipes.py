@@ -29,15 +29,48 @@ def negative_part(g: Graph, x: str) -> str:
 
 def expm1(g: Graph, x: str) -> str:
     """tanh(x / 2) (e^x + 1), which does not cancel."""
+    if g.has("Expm1"):
+        return g("Expm1", x)
     return g("Mul", g("Tanh", g.times(x, 0.5)), g("Add", g("Exp", x), 1))
 
 
 def log1p(g: Graph, x: str) -> str:
     """log(1 + x), plus the share of what the sum rounded away."""
+    if g.has("Log1p"):
+        return g("Log1p", x)
     near = clip(g, x, -0.5, 1)
     rounded = g("Add", near, 1)
     lost = g("Div", g("Sub", near, g("Sub", rounded, 1)), rounded)
     return g("Add", g("Log", g("Add", x, 1)), lost)
+
+
+def trunc(g: Graph, x: str) -> str:
+    return g("Sub", g("Floor", g("Relu", x)), g("Floor", g("Relu", g("Neg", x))))
+
+
+def logit(g: Graph, x: str) -> str:
+    return g("Log", g("Div", x, g("Sub", 1, x)))
+
+
+def ndtr(g: Graph, x: str) -> str:
+    return g.times(g("Add", g("Erf", g.over(x, math.sqrt(2))), 1), 0.5)
+
+
+def ndtri(g: Graph, x: str) -> str:
+    return g.times(g("Erfinv", g("Sub", g.times(x, 2), 1)), math.sqrt(2))
+
+
+def weighted(g: Graph, x: str, logarithm: str) -> str:
+    return g("Where", g("Less", 0, g("Abs", x)), g("Mul", x, logarithm), x)
+
+
+def entr(g: Graph, x: str) -> str:
+    return g("Where", g("Less", x, 0), -math.inf, weighted(g, g("Neg", x), g("Log", x)))
+
+
+def logaddexp(g: Graph, x: str, y: str) -> str:
+    g.require(8)  # before which Max does not broadcast
+    return g("Add", g("Max", x, y), g("Softplus", g("Neg", g("Abs", g("Sub", x, y)))))
 
 
 def leaky_relu(g: Graph, x: str, negative_slope: float) -> str:
@@ -136,6 +169,15 @@ def glu(g: Graph, x: str, axis: int) -> str:
     return g("Mul", value, g("Sigmoid", gate))
 
 
+def finite_where(g: Graph, flags: Array, x: str) -> str:
+    """x, with the flagged entries made finite. Short of Where, even NaN to the power 0 is 1."""
+    if not flags.any():
+        return x
+    if g.has("Where"):
+        return g("Where", g.constant(flags, bool), 0, x)
+    return g("Pow", x, g.constant(~flags))
+
+
 def logits(
     op: str, g: Graph, x: str, axes: tuple[int, ...], scale: float, mask: Array | None
 ) -> tuple[str, Array]:
@@ -147,6 +189,7 @@ def logits(
     bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
     bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
     empty = np.asarray(np.all(bias == -np.inf, axes, keepdims=True))
+    x = finite_where(g, bias == -np.inf, x)
     return g("Add", g.times(x, scale), g.constant(np.where(empty, 0, bias))), empty
 
 
@@ -227,10 +270,10 @@ def operator(op: str) -> Callable[..., str]:
 
 
 OPERATORS = "abs neg sign floor ceil round sqrt reciprocal exp log erf relu sigmoid softsign size"
-OPERATORS += " sin cos tan asin acos atan sinh cosh tanh"
+OPERATORS += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh identity erfinv"
 SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
 SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
-SPELT_OUT += [glu, softmax, logsumexp, normalize]
+SPELT_OUT += [trunc, logit, ndtr, ndtri, entr, logaddexp, glu, softmax, logsumexp, normalize]
 RECIPES: dict[str, Callable[..., str]] = {
     **{op: operator(op) for op in OPERATORS.split()},
     **{recipe.__name__: recipe for recipe in SPELT_OUT},
@@ -245,6 +288,8 @@ RECIPES: dict[str, Callable[..., str]] = {
     "log2": lambda g, x: g.over(g("Log", x), math.log(2)),
     "log10": lambda g, x: g.over(g("Log", x), math.log(10)),
     "erfc": lambda g, x: g("Sub", 1, g("Erf", x)),
+    "xlogy": lambda g, x, y: weighted(g, x, g("Log", y)),
+    "xlog1py": lambda g, x, y: weighted(g, x, log1p(g, y)),
     "log_softmax": lambda g, x, **parameters: softmax(g, x, **parameters, log=True),
     "layer_norm": lambda g, x, **parameters: norm("LayerNormalization", g, x, **parameters),
     "rms_norm": lambda g, x, **parameters: norm("RMSNormalization", g, x, **parameters),

@@ -13,6 +13,7 @@ from ..._core import Role, as_array, common_dtype
 from ..._fusion.placeholder import traced_call
 from ..activations import unary_of
 from ..call import Call
+from ..shapes import UNKNOWN, Shape
 from . import lazy, masked, pandas, tensors, xarray
 from .kinds import Kind, kind_of
 from .labels import run_labelled
@@ -79,6 +80,13 @@ def array_in(op: str, value: Any, role: Role) -> NDArray[Any]:
         value = pandas.values_of(op, value, role)
     array = as_array(value)
     return array.astype(common_dtype(op, [array.dtype], role), copy=False)
+
+
+def shape_of(value: Any) -> Shape | None:
+    """None for a Dataset, whose variables each have their own."""
+    if Kind.DATASET.has(value):
+        return None
+    return tuple(n if isinstance(n, int) else UNKNOWN for n in np.shape(value))
 
 
 def dtype_kind(op: str, value: Any) -> str:

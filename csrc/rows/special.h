@@ -1,0 +1,69 @@
+/* SciPy's row ops, which have no scale and no mask. */
+#pragma once
+#include "../math/power.h"
+#include "softmax.h"
+
+static void special_softmax_row(panel *p) {
+    p->parameter = 1;
+    softmax_row(p);
+}
+
+/* An infinite peak is subtracted like any other, so beside +inf a finite entry gives -inf. */
+static void special_log_softmax_row(panel *p) {
+    p->parameter = 1;
+    begin_softmax(p);
+    find_log_of_total(p, &sum_stored);
+    run(p, &write_log_probabilities);
+}
+
+/* log(sum(b e^x)). A weight b may be negative, and one of 0 drops its entry, whatever x holds. */
+enum { B = 1 };
+/* The parameter says what to give. _functions/special.py has the same list. */
+enum { LOG_OF_SUM, LOG_OF_SIZE, SIGN_OF_SUM };
+
+INLINE vec kept_logit(const line *l, size_t i) {
+    return where(equal(input(l, B, i), 0), -INF, input(l, X, i));
+}
+
+/* b enters before the last power of two, so a large one makes up for an e^gap that underflows. */
+INLINE vec weighted_exp(vec gap, vec b, bool full_range) {
+    exp_parts e = exp_split(gap, 1, full_range);
+    return uncap(mul(zero_where(equal(gap, -INF), capped_exp(e)), b), e);
+}
+
+/* The summing loops would hold a dozen copies of it. */
+OUT_OF_LINE vec weighted_term(vec gap, vec b) {
+    return BY_RANGE(gap, EXP_ORDINARY, weighted_exp, gap, b);
+}
+
+/* The entries at the peak are summed apart, or they would swallow a result near 0. */
+INLINE vec weighted_below_peak(const line *l, size_t i) {
+    vec x = kept_logit(l, i), peak = row_value(l, PEAK);
+    mask tie = equal(x, peak);
+    return weighted_term(zero_where(tie, sub(x, peak)), zero_where(tie, input(l, B, i)));
+}
+
+/* There e^gap is 1, but beside an infinite peak the limit of e^x stands in for it. */
+INLINE vec weighted_at_peak(const line *l, size_t i) {
+    vec peak = row_value(l, PEAK), size = where(beyond(peak, LARGEST), at_least(peak, 0), 1);
+    return where(equal(kept_logit(l, i), peak), mul(input(l, B, i), size), 0);
+}
+
+MAXIMUM_PASS(find_kept_peak, kept_logit, NOWHERE, PEAK)
+TWO_SUMS_PASS(sum_weighted, weighted_below_peak, ANY_TERMS, TOTAL, weighted_at_peak, ANY_TERMS,
+              TIES)
+
+static void weighted_logsumexp_row(panel *p) {
+    const int wanted = (int)p->parameter;
+    run(p, &find_kept_peak);
+    run(p, &sum_weighted);
+    EACH_ROW_VEC (p, row) {
+        pair sum = exact_sum(get(p, TIES, row), get(p, TOTAL, row));
+        vec rest = divide(sum.low, sum.high), size = magnitude(sum.high);
+        vec log = natural_log(log_split(wanted == LOG_OF_SUM ? sum.high : size));
+        log = add(add(log, zero_where(is_nan(rest), rest)), get(p, PEAK, row));
+        vec sign = where(greater(size, 0), signed_like(sum.high, splat(1)), size);
+        set(p, TOTAL, row, wanted == SIGN_OF_SUM ? sign : log);
+    }
+    write_per_row(p, TOTAL);
+}
