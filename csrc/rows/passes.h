@@ -54,12 +54,16 @@ INLINE void keep_largest(const line *l, int reduction, vec x, bool first) {
     store(largest, first ? x : at_least(x, load(largest)));
 }
 
+/* A row in pieces comes from far memory, and the hardware's prefetcher stops at each page's end. */
+enum { PAGE_AHEAD = 4096 / sizeof(real) };
+
 INLINE void sweep_each(line l, size_t lines, term_function *term, int target, int extremes) {
     const size_t last = l.part.length - LANES;
     for (size_t k = 0; k < lines; k++) {
         move_to_line(&l, k);
         vec end = term(&l, last), largest = end, smallest = end;
         for (size_t i = 0; i < last; i += LANES) {
+            if (l.part.start) prefetch_in(l.part.current, k, i + PAGE_AHEAD);
             vec x = term(&l, i);
             put(&l, target, i, x);
             largest = at_least(largest, x), smallest = at_most(smallest, x);
