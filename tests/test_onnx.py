@@ -218,6 +218,15 @@ def test_a_mask_hides_whatever_x_holds(op, opset, shape):
         np.testing.assert_allclose(in_onnxruntime(model, x), expected, 1e-5, 1e-6)
 
 
+def test_paddles_flat_weights_with_unknown_lengths():
+    act = get("layer_norm", "paddle", scale=X[0].ravel())
+    model = export.to_model(act, shape=["N", "C", 4, 4])
+    np.testing.assert_allclose(in_onnxruntime(model, X), act(X), 1e-5, 1e-5)
+    for shape, message in (([2, 4, 4, "W"], "begin_norm_axis"), ([2, "C", "H", 4], "all but one")):
+        with pytest.raises(ValueError, match=message):
+            export.to_model(act, shape=shape)
+
+
 def test_nodes_chain_in_a_graph_of_ones_own():
     ends = [[onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in "xy"]
     settings = {"shape": X.shape, "dtype": np.float32, "opset": 13}

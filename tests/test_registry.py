@@ -161,7 +161,7 @@ def test_names():
         (lambda: get("layer_norm", "paddle", scale=SLOPES, begin_norm_axis=1)(X), "does not fit"),
         (lambda: get("layer_norm", "paddle", eps=1, epsilon=2), "another name"),
         (lambda: get("round", "paddle", decimals=0.5), "decimals must be"),
-        (lambda: get("logit", "torch", eps=0.6), "at most 0.5"),
+        (lambda: get("layer_norm", "torch", normalized_shape=None), "hold integers"),
         (lambda: get("xielu", "transformers", alpha_p=SLOPES), "one number"),
         (lambda: get("normalize", dialect="torch", p=1), "p must be 2"),
         (lambda: get("cross_entropy"), "unknown op"),
@@ -274,6 +274,26 @@ def test_mnn_rounds_ties_away_from_zero(dtype):
     below_half = (cast([0.5], dtype).view(f"u{dtype.itemsize}") - 1).view(dtype)[0]
     x, y = cast([[0.5, 2.5, 1.25, below_half, np.inf, np.nan], [1, 3, 1, 0, np.inf, np.nan]], dtype)
     assert_same_bits(get("ROUND", "mnn")(np.array([x, -x])), np.array([y, -y]))
+
+
+def test_paddles_layer_norm_means_the_last_axis_where_paddle_would_refuse():
+    for shape, weight in (((4, 4), (4, 1)), ((2, 3, 4), (3, 4)), ((2, 4, 1), (4, 1)), ((4,), (4,))):
+        x, w = uniform(shape), uniform(weight, seed=1)
+        assert_same_bits(get("layer_norm", "paddle", weight=w)(x), fastact.layer_norm(x, w))
+
+
+def test_a_shape_is_the_same_however_it_is_spelt():
+    spellings = (4, (4,), [4], np.array([4]))
+    assert len({get("layer_norm", "torch", normalized_shape=shape) for shape in spellings}) == 1
+
+
+def test_composites_at_their_edges():
+    x = np.float32([np.nan, np.inf, 3e37])
+    assert_same_bits(get("round", "paddle", decimals=2)(x), x)
+    assert_same_bits(get("round", "paddle", decimals=2).backward(1, x), np.float32([np.nan, 0, 0]))
+    logit = get("logit", "torch", eps=2.0**-20)
+    assert logit(np.float16(1), dtype=np.float32) == pytest.approx(np.log(2.0**20 - 1))
+    assert logit.backward(1.0, 2.0**-20) == pytest.approx(2.0**20 + 1)
 
 
 def test_composites_keep_their_tails():

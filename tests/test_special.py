@@ -224,7 +224,8 @@ def test_a_weighted_sum_keeps_its_bound(backend, dtype, length):
 
 
 def test_a_weighted_sum_keeps_what_a_plain_one_loses(backend):
-    for a, b in (([0, -40], [1, 3]), ([0, -800], [1e-300, 1e300]), ([900, 900, 899], [1, -1, 1])):
+    sums = [([0, -40], [1, 3]), ([0, -800], [1e-300, 1e300]), ([900, 900, 899], [1, -1, 1])]
+    for a, b in [*sums, ([0, -0.125], [1e308, 1e308]), ([0] * 99, [1e308] * 50 + [-1e308] * 49)]:
         with mp.workprec(300):
             exact = float(mp.log(mp.fdot(map(mp.exp, a), b)))
         np.testing.assert_allclose(special.logsumexp(a, b=b), exact, 1e-15)
@@ -250,6 +251,20 @@ def test_weights_meet_by_label():
         (dask.from_array(a, 1), dask.from_array(b, 1)),
     ):
         np.testing.assert_allclose(special.logsumexp(x, 1, weights, return_sign=True), expected)
+
+
+def test_weights_with_more_axes_than_a_labelled_a():
+    pandas, xarray = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    a, b = CUBE[0, 0, :2], abs(CUBE[:, 1, :2])
+    series, array = pandas.Series(a, ["p", "q"]), xarray.DataArray(a, dims="k")
+    frame, table = (
+        pandas.DataFrame(b[:, ::-1], columns=["q", "p"]),
+        xarray.DataArray(b, dims=["n", "k"]),
+    )
+    for x, weights in ((series, b), (series, frame), (array, b), (array, table)):
+        got = special.logsumexp(x, 1, weights)
+        np.testing.assert_allclose(got, scipy.special.logsumexp(a, 1, b))
+    assert got.dims == ("n",)
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)

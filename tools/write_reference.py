@@ -100,7 +100,7 @@ def dialect_table() -> str:
     cells: dict[str, dict[str, list[str]]] = {op: {d: [] for d in DIALECTS} for op in OWN}
     for dialect, meanings in DIALECTS.items():
         for name, meaning in meanings.items():
-            given = {k: 1.5 if v is REQUIRED else v for k, v in meaning.defaults.items()}
+            given = {k: 2 if v is REQUIRED else v for k, v in meaning.defaults.items()}
             meant = meaning.translate(**given)
             if isinstance(meant, Composite):
                 continue

@@ -60,6 +60,9 @@ INLINE pair exact_product(vec a, vec b) {
     return (pair){high, mul_sub(a, b, high)};
 }
 
+/* The low word of 1 / x, given the high one. */
+INLINE vec reciprocal_low(vec x, vec high) { return mul(neg_mul_add(x, high, 1), high); }
+
 /* Adding this to a small number rounds it to a whole n, and leaves n in the sum's lowest bits.
  * Such a sum is called `tagged`. */
 #define ROUNDER BY_PRECISION(0x1.8p23, 0x1.8p52)

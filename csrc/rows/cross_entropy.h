@@ -54,7 +54,7 @@ INLINE vec scaled_gap(const line *l, size_t i) {
     vec peak = add(row_value(l, PEAK), row_value(l, OFFSET));
     return neg_mul_add(input(l, X, i), GAP_SCALE, mul(peak, GAP_SCALE));
 }
-SUMMING_PASS(sum_gaps, scaled_gap, NOWHERE, ANY_TERMS, GAPS)
+SUMMING_PASS(sum_gaps, LIGHT, scaled_gap, NOWHERE, ANY_TERMS, GAPS)
 
 static void cross_entropy_row(panel *p) {
     const double smoothing = begin_cross_entropy(p);
@@ -86,7 +86,7 @@ INLINE vec cross_entropy_dx(const line *l, size_t i) {
     return zero_where(equal(row_value(l, IGNORED), 1), dx);
 }
 
-SUMMING_PASS(sum_minor_weights, minor_weight, NOWHERE, POSITIVE_TERMS, OTHERS)
+SUMMING_PASS(sum_minor_weights, LIGHT, minor_weight, NOWHERE, POSITIVE_TERMS, OTHERS)
 WRITING_PASS(write_cross_entropy_dx, cross_entropy_dx, OUT)
 
 /* dy (y - s / length), less dy (1 - s) at the target. Where y is near 1 there, y - 1 is minus the

@@ -32,8 +32,9 @@ INLINE vec norm_dx(const line *l, size_t i) {
     return mul(mul(projected, row_value(l, SLOPE)), row_value(l, SLOPE_SCALING));
 }
 
-TWO_SUMS_PASS(sum_gz_and_g, g_times_standard, FINITE_TERMS, MEAN_GZ, g_at, FINITE_TERMS, MEAN_G)
-SUMMING_PASS(sum_gz, g_times_standard, NOWHERE, FINITE_TERMS, MEAN_GZ)
+TWO_SUMS_PASS(sum_gz_and_g, LIGHT, g_times_standard, FINITE_TERMS, MEAN_GZ, g_at, FINITE_TERMS,
+              MEAN_G)
+SUMMING_PASS(sum_gz, LIGHT, g_times_standard, NOWHERE, FINITE_TERMS, MEAN_GZ)
 ACROSS_ROWS_PASS(add_to_weight_and_bias, dy_times_standard, dy_at)
 WRITING_PASS(write_norm_dx, norm_dx, OUT)
 

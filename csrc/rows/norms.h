@@ -19,8 +19,8 @@ INLINE vec squared_deviation(const line *l, size_t i) {
     return mul(d, d);
 }
 
-SUMMING_PASS(sum_deviations, deviation, NOWHERE, FINITE_TERMS, SUM)
-SUMMING_PASS(sum_squares, squared_deviation, NOWHERE, POSITIVE_TERMS, SUM)
+SUMMING_PASS(sum_deviations, LIGHT, deviation, NOWHERE, FINITE_TERMS, SUM)
+SUMMING_PASS(sum_squares, LIGHT, squared_deviation, NOWHERE, POSITIVE_TERMS, SUM)
 
 INLINE vec mean_at(const panel *p, size_t row) {
     return divide(get(p, SUM, row), (double)p->batch->length);
@@ -115,7 +115,7 @@ OUT_OF_LINE void standardize(panel *p, norm_kind kind) {
                                      : square_root(add(variance, eps));
         vec gain = divide(1, size);
         set(p, GAIN, row, gain);
-        set(p, GAIN_LOW, row, mul(neg_mul_add(size, gain, 1), gain));
+        set(p, GAIN_LOW, row, reciprocal_low(size, gain));
         set(p, SHIFT, row, mul(get(p, DRIFT, row), gain));
     }
 }

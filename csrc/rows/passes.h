@@ -6,6 +6,9 @@
 #pragma once
 #include "panel.h"
 
+/* A sum of light terms is unrolled. For heavy or rare ones that would only take room. */
+typedef enum { LIGHT, HEAVY } term_cost;
+
 /* Stores each term in `target`. */
 #define WRITING_PASS(name, term, target) DEFINE_PASS(name, sweep, (term, target, 0), target, {{0}})
 
@@ -13,15 +16,15 @@
  * unspecified for a row that holds a NaN, and is never -0. */
 #define MAXIMUM_PASS(name, term, target, result)                                                   \
     DEFINE_PASS(name, sweep, (term, target, 1), target, {{LARGEST_TERM, result}})
-#define SUMMING_PASS(name, term, target, kind, result)                                             \
-    DEFINE_PASS(name, sum, (term, target, kind, term, NO_TERMS), target, {{kind, result}})
+#define SUMMING_PASS(name, cost, term, target, kind, result)                                       \
+    DEFINE_PASS(name, sum, (cost, term, target, kind, term, NO_TERMS), target, {{kind, result}})
 
 /* `depth` is the largest of the negated terms. */
 #define EXTREMES_PASS(name, term, target, peak, depth)                                             \
     DEFINE_PASS(name, sweep, (term, target, 2), target,                                            \
                 {{LARGEST_TERM, peak}, {LARGEST_TERM, depth}})
-#define TWO_SUMS_PASS(name, term, kind, result, other, other_kind, other_result)                   \
-    DEFINE_PASS(name, sum, (term, NOWHERE, kind, other, other_kind), NOWHERE,                      \
+#define TWO_SUMS_PASS(name, cost, term, kind, result, other, other_kind, other_result)             \
+    DEFINE_PASS(name, sum, (cost, term, NOWHERE, kind, other, other_kind), NOWHERE,                \
                 {{kind, result}, {other_kind, other_result}})
 
 #define UNPACKED(...) __VA_ARGS__
@@ -88,8 +91,9 @@ INLINE void sweep_abreast(line l, size_t lines, term_function *term, int target,
 
 /* A summing pass has a second sum unless `other_kind` is NO_TERMS. */
 #define SUM_PARAMETERS                                                                             \
-    term_function *term, int target, term_kind kind, term_function *other, term_kind other_kind
-#define SUM_ARGUMENTS(target) term, target, kind, other, other_kind
+    term_cost cost, term_function *term, int target, term_kind kind, term_function *other,         \
+        term_kind other_kind
+#define SUM_ARGUMENTS(target) cost, term, target, kind, other, other_kind
 
 typedef struct {
     vec own, other;
@@ -124,11 +128,6 @@ INLINE two_terms whole_group_at(const line *l, size_t i, SUM_PARAMETERS) {
     return (two_terms){add(add(a.own, b.own), c.own), add(add(a.other, b.other), c.other)};
 }
 
-/* The passes that compute exponentials either store them or count ties. */
-INLINE bool is_light(int target, term_kind other_kind) {
-    return target == NOWHERE && other_kind != WHOLE_TERMS;
-}
-
 INLINE two_sums add_terms(two_sums sums, two_terms t, term_kind kind, term_kind other_kind) {
     return (two_sums){compensated_add(sums.own, t.own, kind),
                       compensated_add(sums.other, t.other, other_kind)};
@@ -158,8 +157,7 @@ INLINE void sum_each(line l, size_t lines, SUM_PARAMETERS) {
         for (size_t way = 0; way < OWN_WAYS; way++) {
             two_sums sums = sums_so_far(&l, way, lines, l.part.start == 0);
             size_t i = way * LANES;
-            for (; is_light(target, other_kind) && i + (GROUP - 1) * PARTIALS < whole;
-                 i += GROUP * PARTIALS)
+            for (; cost == LIGHT && i + (GROUP - 1) * PARTIALS < whole; i += GROUP * PARTIALS)
                 sums =
                     add_terms(sums, whole_group_at(&l, i, SUM_ARGUMENTS(target)), kind, other_kind);
             for (; i < whole; i += GROUP * PARTIALS)

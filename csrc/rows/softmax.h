@@ -114,7 +114,7 @@ INLINE vec probability(const line *l, size_t i) {
     return or_bits(mul_add(weight, row_value(l, INVERSE), low), lowered);
 }
 
-SUMMING_PASS(make_weights, weight, WORK, POSITIVE_TERMS, TOTAL)
+SUMMING_PASS(make_weights, HEAVY, weight, WORK, POSITIVE_TERMS, TOTAL)
 WRITING_PASS(write_probabilities, probability, OUT)
 WRITING_PASS(make_probabilities, probability, WORK)
 
@@ -129,7 +129,7 @@ OUT_OF_LINE void weigh(panel *p) {
     EACH_ROW_VEC (p, row) {
         vec total = get(p, TOTAL, row);
         vec inverse = where(equal(total, 0), for_empty_rows(p), divide(1, total));
-        vec low = mul(neg_mul_add(total, inverse, 1), inverse);
+        vec low = reciprocal_low(total, inverse);
         set(p, INVERSE, row, inverse);
         set(p, INVERSE_LOW, row, zero_where(less(magnitude(low), SMALLEST_NORMAL), low));
     }
@@ -160,9 +160,11 @@ INLINE vec nan_or_zero(const line *l, size_t i) {
     return where(is_nan(element(l, i)), NOT_A_NUMBER, 0);
 }
 
-TWO_SUMS_PASS(sum_stored, stored_below_peak, POSITIVE_TERMS, TOTAL, stored_tie, WHOLE_TERMS, TIES)
-TWO_SUMS_PASS(sum_fresh, fresh_below_peak, POSITIVE_TERMS, TOTAL, fresh_tie, WHOLE_TERMS, TIES)
-SUMMING_PASS(find_nans, nan_or_zero, NOWHERE, WHOLE_TERMS, TIES)
+TWO_SUMS_PASS(sum_stored, HEAVY, stored_below_peak, POSITIVE_TERMS, TOTAL, stored_tie, WHOLE_TERMS,
+              TIES)
+TWO_SUMS_PASS(sum_fresh, HEAVY, fresh_below_peak, POSITIVE_TERMS, TOTAL, fresh_tie, WHOLE_TERMS,
+              TIES)
+SUMMING_PASS(find_nans, HEAVY, nan_or_zero, NOWHERE, WHOLE_TERMS, TIES)
 
 /* Leaves in TOTAL the log of the sum of e^(logit - peak); NaN if any entry is NaN, else 0 if the
  * peak is infinite. The peak's own 1 stays out of the sum, since it would swallow the small terms
@@ -242,7 +244,7 @@ INLINE vec softmax_dx(const line *l, size_t i) {
     return zero_where(equal(y, 0), mul(dx, l->parameter));
 }
 
-SUMMING_PASS(sum_weighted_dy, weighted_dy, NOWHERE, ANY_TERMS, DY_SUM)
+SUMMING_PASS(sum_weighted_dy, LIGHT, weighted_dy, NOWHERE, ANY_TERMS, DY_SUM)
 WRITING_PASS(write_softmax_dx, softmax_dx, OUT)
 
 static void softmax_from_output_row(panel *p) {
@@ -272,7 +274,7 @@ INLINE vec dx_from_log(const line *l, size_t i) {
     return log_softmax_dx(l, i, BY_RANGE(log_y, EXP_ORDINARY, exponential, log_y));
 }
 
-SUMMING_PASS(sum_dy, dy_at, NOWHERE, ANY_TERMS, DY_SUM)
+SUMMING_PASS(sum_dy, LIGHT, dy_at, NOWHERE, ANY_TERMS, DY_SUM)
 WRITING_PASS(write_dx_from_weights, dx_from_weight, OUT)
 WRITING_PASS(write_dx_from_logs, dx_from_log, OUT)
 

@@ -21,6 +21,10 @@ enum { B = 1 };
 /* The parameter says what to give. _functions/special.py has the same list. */
 enum { LOG_OF_SUM, LOG_OF_SIZE, SIGN_OF_SUM };
 
+enum { SHRINK = DY_SUM }; /* a row's factor for its weights */
+
+INLINE vec weight_b(const line *l, size_t i) { return mul(input(l, B, i), row_value(l, SHRINK)); }
+
 INLINE vec kept_logit(const line *l, size_t i) {
     return where(equal(input(l, B, i), 0), -INF, input(l, X, i));
 }
@@ -40,27 +44,42 @@ OUT_OF_LINE vec weighted_term(vec gap, vec b) {
 INLINE vec weighted_below_peak(const line *l, size_t i) {
     vec x = kept_logit(l, i), peak = row_value(l, PEAK);
     mask tie = equal(x, peak);
-    return weighted_term(zero_where(tie, sub(x, peak)), zero_where(tie, input(l, B, i)));
+    return weighted_term(zero_where(tie, sub(x, peak)), zero_where(tie, weight_b(l, i)));
 }
 
 /* There e^gap is 1, but beside an infinite peak the limit of e^x stands in for it. */
 INLINE vec weighted_at_peak(const line *l, size_t i) {
     vec peak = row_value(l, PEAK), size = where(beyond(peak, LARGEST), at_least(peak, 0), 1);
-    return where(equal(kept_logit(l, i), peak), mul(input(l, B, i), size), 0);
+    return where(equal(kept_logit(l, i), peak), mul(weight_b(l, i), size), 0);
 }
 
 MAXIMUM_PASS(find_kept_peak, kept_logit, NOWHERE, PEAK)
-TWO_SUMS_PASS(sum_weighted, weighted_below_peak, ANY_TERMS, TOTAL, weighted_at_peak, ANY_TERMS,
-              TIES)
+TWO_SUMS_PASS(sum_weighted, HEAVY, weighted_below_peak, ANY_TERMS, TOTAL, weighted_at_peak,
+              ANY_TERMS, TIES)
+
+/* A row whose sum overflows is summed again, with smaller weights. */
+static void sum_weighted_in_range(panel *p) {
+    bool any_overflow = false;
+    EACH_ROW_VEC (p, row) set(p, SHRINK, row, splat(1));
+    run(p, &sum_weighted);
+    EACH_ROW_VEC (p, row) {
+        vec sum = add(get(p, TIES, row), get(p, TOTAL, row));
+        mask overflows = beyond(zero_where(beyond(get(p, PEAK, row), LARGEST), sum), LARGEST);
+        set(p, SHRINK, row, where(overflows, 0x1p-64, 1));
+        any_overflow |= any(overflows);
+    }
+    if (RARELY(any_overflow)) run(p, &sum_weighted);
+}
 
 static void weighted_logsumexp_row(panel *p) {
     const int wanted = (int)p->parameter;
     run(p, &find_kept_peak);
-    run(p, &sum_weighted);
+    sum_weighted_in_range(p);
     EACH_ROW_VEC (p, row) {
         pair sum = exact_sum(get(p, TIES, row), get(p, TOTAL, row));
         vec rest = divide(sum.low, sum.high), size = magnitude(sum.high);
         vec log = natural_log(log_split(wanted == LOG_OF_SUM ? sum.high : size));
+        log = add(log, zero_where(equal(get(p, SHRINK, row), 1), 64 * LN2));
         log = add(add(log, zero_where(is_nan(rest), rest)), get(p, PEAK, row));
         vec sign = where(greater(size, 0), signed_like(sum.high, splat(1)), size);
         set(p, TOTAL, row, wanted == SIGN_OF_SUM ? sign : log);

@@ -180,12 +180,14 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
     fa_call call = arrange(arrays, rank, shape, strides, (double[]){variant ? 0.3 : 1, 5});
     for (int k = 0; k < info->arity; k++) arrays[k] = matrix(inputs[k % 3], format, strides);
     bool takes_dy = info->traits & TAKES_DY, has_second = info->arity - takes_dy > 1;
-    if (has_second && variant == 0) arrays[1].data = NULL;
-    if (has_second && variant == 1 && !weights_of(info))
+    bool is_weighted = !strcmp(info->name, "weighted_logsumexp");
+    if (has_second && variant == 0 && !is_weighted) arrays[1].data = NULL;
+    if (has_second && variant == 1 && !weights_of(info) && !is_weighted)
         arrays[1] = matrix(keep, FA_KEEP, mask_strides);
     if (info->traits & TAKES_CLASSES) arrays[1] = matrix(classes, FA_INT16, per_class);
     if (info->traits & DY_PER_ROW) out[-1].strides = per_row;
-    bool reduces = !strcmp(info->name, "logsumexp") || !strcmp(info->name, "cross_entropy");
+    bool reduces =
+        is_weighted || !strcmp(info->name, "logsumexp") || !strcmp(info->name, "cross_entropy");
     *out = matrix(results[rank], format, reduces ? per_row : strides), out->reduced = reduces;
     for (int k = 1; k <= 2; k++) {
         char *place = results[rank] + (COUNT - k * shape[1]) * size;

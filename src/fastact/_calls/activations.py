@@ -4,14 +4,14 @@ import difflib
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from .._core import ROW_KERNELS, Function, described
+from .._core import Function, described
 
 # An elementwise op on one array, with values for its parameters.
 Unary: TypeAlias = tuple[Function, tuple[Any, ...]]
 
 # By name and by function. fastact._functions fills it.
 UNARIES: dict[str | Function, Unary] = {}
-# By name, the dialects that know it. fastact._registry fills it.
+# For each name that is not fastact's own, the dialects that know it. fastact._registry fills it.
 DIALECTS_WITH: dict[str, list[str]] = {}
 
 
@@ -20,8 +20,7 @@ def unary_of(op: str, activation: Any) -> Unary:
         return UNARIES[activation]
     if isinstance(activation, str):
         names = [name for name in UNARIES if isinstance(name, str)]
-        refusal = unknown if activation in ROW_KERNELS else unknown_op
-        raise refusal(f"one-array activation for {op}", activation, names)
+        raise unknown_op(f"one-array activation for {op}", activation, names)
     tracer = tracer_of(activation)
     unary: Unary | None = tracer.unary() if tracer else getattr(activation, "_unary", None)
     if not isinstance(unary, tuple):

@@ -71,9 +71,13 @@ def through_a_copy(call: Call) -> tuple[Any, ...]:
     results = call.without_outs().run()
     for out, result in zip(call.outs, results, strict=True):
         if out is not None:
-            with np.errstate(all="ignore"):
-                np.copyto(out, result, where=call.where)
+            copy_to(out, result, call.where)
     return results
+
+
+def copy_to(out: Any, result: Any, where: Any = True) -> None:
+    with np.errstate(all="ignore"):
+        np.copyto(out, result, where=where)
 
 
 def check_apart(op: str, outs: tuple[Any, ...]) -> None:

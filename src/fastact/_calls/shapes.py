@@ -10,7 +10,7 @@ from .._core import Role, as_axis, axis_number
 from .._op import Axis, Op
 
 Shape: TypeAlias = tuple[int, ...]
-UNKNOWN: Any = math.nan
+UNKNOWN: Any = math.nan  # a length that is neither longer nor shorter than any other
 
 
 class Geometry(NamedTuple):

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._calls.libraries.labelled import is_labelled
 from .._core import Function
 from .._fusion.graph import Graph, Value
+from .._fusion.tracing import fuse
 from .._op import Axis, Formula
 from .arguments import Axes, Data, Integer
 from .publish import (
@@ -299,6 +301,12 @@ log_of_sum = function_of(replace(WEIGHTED, of_nothing=-math.inf))
 sign_of_sum = function_of(replace(WEIGHTED, of_nothing=-1.0))  # as SciPy has it
 
 
+@fuse
+def spread_over(b: Any, a: Any) -> Any:
+    """a, with the axes and labels that their library's arithmetic gives the two."""
+    return a
+
+
 def logsumexp(
     a: ArrayLike,
     axis: Axes = None,
@@ -335,17 +343,17 @@ def logsumexp(
     >>> fastact.special.logsumexp([[0.0, 0.0]], 1, b=[1, -3], return_sign=True)
     (array([0.69314718]), array([-1.]))
     """
-    if keepdims and not (np.ndim(a) or np.ndim(0 if b is None else b)):
-        a = np.reshape(a, 1)  # SciPy gives a scalar one axis to keep
-    if return_sign:
+    if is_labelled(a) and b is not None and (np.ndim(b) > np.ndim(a) or np.size(b) > np.size(a)):
+        a = spread_over(b, a) if is_labelled(b) else np.asarray(a)  # its labels miss some axes
+    if b is None and not return_sign:
+        results = [FUNCTIONS["logsumexp"](a, axis, keepdims=keepdims, dtype=dtype)]
+    else:
         given = a, 1 if b is None else b, axis, keepdims
-        return (
-            log_of_sum(*given, LOG_OF_SIZE, dtype=dtype),
-            sign_of_sum(*given, SIGN_OF_SUM, dtype=dtype),
-        )
-    if b is None:
-        return FUNCTIONS["logsumexp"](a, axis, keepdims=keepdims, dtype=dtype)
-    return log_of_sum(a, b, axis, keepdims, LOG_OF_SUM, dtype=dtype)
+        results = [log_of_sum(*given, LOG_OF_SIZE if return_sign else LOG_OF_SUM, dtype=dtype)]
+        results += [sign_of_sum(*given, SIGN_OF_SUM, dtype=dtype)] if return_sign else []
+    if keepdims and np.isscalar(results[0]):  # SciPy gives a scalar one axis to keep
+        results = [np.reshape(result, 1) for result in results]
+    return tuple(results) if return_sign else results[0]
 
 
 logsumexp.__module__ = MODULE

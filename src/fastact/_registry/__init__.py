@@ -14,11 +14,18 @@ from .transformers import TRANSFORMERS
 
 __all__ = ["DIALECTS", "Activation", "get", "names"]
 
-DIALECTS = {"paddle": PADDLE, "mnn": MNN, "onnx": ONNX, "torch": TORCH}
-DIALECTS["transformers"] = TRANSFORMERS
-for dialect, meanings in DIALECTS.items():
-    for name in meanings:
-        DIALECTS_WITH.setdefault(name, []).append(dialect)
+DIALECTS = {
+    "paddle": PADDLE,
+    "mnn": MNN,
+    "onnx": ONNX,
+    "torch": TORCH,
+    "transformers": TRANSFORMERS,
+}
+DIALECTS_WITH.update(
+    (name, [dialect for dialect, table in DIALECTS.items() if name in table])
+    for meanings in DIALECTS.values()
+    for name in meanings.keys() - OWN.keys()
+)
 
 
 @public
@@ -75,7 +82,8 @@ def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activati
     op, ours = meant.own if isinstance(meant, ByShape) else meant
     ours = completed(op, OWN[op], ours)
     if isinstance(meant, ByShape):
-        return activation_of(op, ours, frozen_spelling(name, dialect, theirs), meant.fit)
+        spelling = frozen_spelling(name, dialect, {**theirs, **meant.respelt})
+        return activation_of(op, ours, spelling, meant.fit)
     return activation_of(op, ours)
 
 

@@ -1,12 +1,14 @@
 """What a name means in fastact's terms, and the ways in which dialects say so."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._calls.shapes import Shape
+from .._calls.libraries import array_in
+from .._calls.shapes import Shape, differ_in_size
 from .._core import Role
 from .._functions import ALIASES, FUNCTIONS
 from .._functions.arithmetic import size
@@ -37,6 +39,9 @@ class ByShape(NamedTuple):
 
     own: Own
     fit: Fit
+    respelt: Mapping[
+        str, Any
+    ] = {}  # parameters of theirs in one spelling, so that equals are equal
 
 
 Translation: TypeAlias = Own | Composite | ByShape
@@ -90,6 +95,13 @@ def require(condition: bool, message: str) -> None:
         raise ValueError(message)
 
 
+def one_number(op: str, name: str, value: Any) -> float:
+    """A checkpoint holds it as an array of one element."""
+    array = array_in(op, value, Role.WEIGHT)
+    require(array.size == 1 and math.isfinite(array.item()), f"{op}: {name} must be one number")
+    return float(array.item())
+
+
 def onwards(axis: int) -> Any:
     """That axis and all that follow it."""
     return -1 if axis == -1 else (axis, ...)
@@ -98,16 +110,19 @@ def onwards(axis: int) -> Any:
 def over_last(op: str, normalized_shape: Any, parameters: dict[str, Any]) -> ByShape:
     """A norm over the last axes of x, which must have these lengths."""
     row = tuple(np.ravel(normalized_shape).tolist())
-    require(bool(row), f"{op}: normalized_shape must have at least one axis")
+    require(
+        set(map(type, row)) == {int},
+        f"{op}: normalized_shape must have at least one axis, and hold integers, not {row}",
+    )
 
     def fit(shape: Shape, parameters: dict[str, Any]) -> dict[str, Any]:
         ends = zip(shape[::-1], row[::-1], strict=False)
-        if len(shape) < len(row) or any(abs(length - wanted) > 0 for length, wanted in ends):
+        if len(shape) < len(row) or any(differ_in_size((n,), (wanted,)) for n, wanted in ends):
             raise ValueError(f"{op}: x of shape {shape} does not end in normalized_shape {row}")
         return parameters
 
     axis = tuple(range(-len(row), 0)) if len(row) > 1 else -1
-    return ByShape((op, parameters | {"axis": axis}), fit)
+    return ByShape((op, parameters | {"axis": axis}), fit, {"normalized_shape": row})
 
 
 def right_aligned_prelu(slope: Any) -> Own:

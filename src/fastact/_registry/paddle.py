@@ -62,13 +62,14 @@ def mkldnn(op: str, parameter: str) -> Meaning:
 
 
 def paddle_round(decimals: int = 0) -> Translation:
-    require(decimals in range(-38, 39), f"round: decimals must be -38 to 38, not {decimals!r}")
+    """Within this range, an x that overflows when scaled is whole already."""
+    require(decimals in range(-30, 31), f"round: decimals must be -30 to 30, not {decimals!r}")
     if not decimals:
         return "round", {}
     unit = 10.0 ** abs(decimals)
     if decimals < 0:
         return Composite(lambda x: np.round(x / unit) * unit)
-    return Composite(lambda x: np.where(abs(x * unit) < np.inf, np.round(x * unit) / unit, x))
+    return Composite(lambda x: np.where(np.isinf(x * unit), np.round(x), np.round(x * unit) / unit))
 
 
 def paddle_logsumexp(axis: Any = (), keepdim: bool = False, reduce_all: bool = False) -> Own:
@@ -76,28 +77,40 @@ def paddle_logsumexp(axis: Any = (), keepdim: bool = False, reduce_all: bool = F
     return "logsumexp", {"axis": None if everything else axis, "keepdims": keepdim}
 
 
-def with_flat_weights(op: str, first: int | None, parameters: dict[str, Any]) -> ByShape:
-    """A norm from the axis `first` on, whose weights a model file holds flat.
+def suits_paddles_default(op: str, shape: Shape, weights: list[Any]) -> bool:
+    """Whether Paddle would take these from axis 1 on. If not, the call was written for fastact's
+    own signature, and means the last axis."""
+    if len(shape) < 3 or any(w.ndim != 1 or w.size == shape[-1] for w in weights):
+        return False
+    require(
+        not (weights and math.isnan(shape[-1])),
+        f"{op}: give begin_norm_axis, or the length of x's last axis",
+    )
+    return not any(differ_in_size(w.shape, shape[1:]) for w in weights)
 
-    With no `first` that is axis 1. But where Paddle would refuse the shapes, it is the last axis,
-    which programs written for fastact's own signature rely on.
-    """
+
+def shaped_like(op: str, name: str, weight: Any, row: Shape) -> Any:
+    if differ_in_size(weight.shape, row):
+        raise ValueError(f"{op}: {name} of shape {weight.shape} does not fit rows of {row}")
+    if weight.shape == row or (weight.ndim == 1 and weight.size == row[-1]):
+        return weight
+    lengths = [-1 if math.isnan(n) else n for n in row]
+    require(lengths.count(-1) < 2, f"{op}: a flat {name} needs all but one of a row's lengths")
+    return np.asarray(weight).reshape(lengths)
+
+
+def with_flat_weights(op: str, first: int | None, parameters: dict[str, Any]) -> ByShape:
+    """A norm from the axis `first` on, whose weights a model file holds flat."""
+    start = 1 if first is None else axis_number(op, first)
 
     def fit(shape: Shape, parameters: dict[str, Any]) -> dict[str, Any]:
         weights = {k: v for k, v in parameters.items() if k in ("weight", "bias") and v is not None}
-        sizes = {np.size(weight) for weight in weights.values()}
-        if first is None and (len(shape) < 2 or sizes - {math.prod(shape[1:])}):
+        if first is None and not suits_paddles_default(op, shape, [*weights.values()]):
             return parameters | {"axis": -1}
-        row = shape[axis_index(op, 1 if first is None else first, shape) :]
-        for name, weight in weights.items():
-            if differ_in_size(weight.shape, row):
-                raise ValueError(f"{op}: {name} of shape {weight.shape} does not fit rows of {row}")
-        lengths = [-1 if math.isnan(n) else n for n in row]
-        flat = {k: np.reshape(v, lengths) for k, v in weights.items() if v.ndim != len(row)}
-        return parameters | flat
+        row = shape[axis_index(op, start, shape) :]
+        return parameters | {k: shaped_like(op, k, v, row) for k, v in weights.items()}
 
-    axis = onwards(1 if first is None else axis_number(op, first))
-    return ByShape((op, parameters | {"axis": axis}), fit)
+    return ByShape((op, parameters | {"axis": onwards(start)}), fit)
 
 
 def paddle_layer_norm(

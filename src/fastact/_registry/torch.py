@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._functions import FUNCTIONS
+from .._functions.logistic import logit
 from .meanings import (
     REQUIRED,
     Composite,
@@ -14,6 +14,7 @@ from .meanings import (
     alias,
     bare,
     by,
+    one_number,
     over_last,
     require,
     same,
@@ -30,8 +31,8 @@ def torch_norm(op: str, **other_defaults: Any) -> Meaning:
 def torch_logit(eps: float | None = None) -> Translation:
     if eps is None:
         return "logit", {}
-    require(eps <= 0.5, f"logit: eps must be at most 0.5, not {eps!r}")
-    return Composite(lambda x: FUNCTIONS["logit"](np.clip(x, eps, 1 - eps)))
+    low = one_number("logit", "eps", eps)
+    return Composite(lambda x: logit(np.where(x < low, low, np.where(x > 1 - low, 1 - low, x))))
 
 
 def torch_normalize(p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Own:

@@ -7,29 +7,22 @@ import numpy as np
 
 from .._calls.libraries import array_in
 from .._core import Role
-from .._functions import FUNCTIONS
+from .._functions.gaussian import gelu
+from .._functions.logistic import softplus
+from .._functions.piecewise import relu
 from .._functions.special import ndtr
-from .meanings import Composite, Own, alias, bare, by, composite, fixed, require
-
-gelu, relu, softplus = (FUNCTIONS[name] for name in ("gelu", "relu", "softplus"))
-
-
-def learned(op: str, name: str, value: Any) -> float:
-    """A checkpoint holds it as an array of one element."""
-    array = array_in(op, value, Role.WEIGHT)
-    require(array.size == 1 and math.isfinite(array.item()), f"{op}: {name} must be one number")
-    return float(array.item())
+from .meanings import Composite, Own, alias, bare, by, composite, fixed, one_number, require
 
 
 def prelu(weight: Any = 0.25) -> Own:
     """With a single slope it is an op of one array, and so fit to be an activation."""
     if array_in("prelu", weight, Role.WEIGHT).size == 1:
-        return "leaky_relu", {"negative_slope": learned("prelu", "weight", weight)}
+        return "leaky_relu", {"negative_slope": one_number("prelu", "weight", weight)}
     return "prelu", {"weight": weight}
 
 
 def laplace(mu: float = 0.707107, sigma: float = 0.282095) -> Composite:
-    mu, sigma = learned("laplace", "mu", mu), learned("laplace", "sigma", sigma)
+    mu, sigma = one_number("laplace", "mu", mu), one_number("laplace", "sigma", sigma)
     require(sigma != 0, "laplace: sigma must not be 0")
     return Composite(lambda x: ndtr((x - mu) / sigma))
 
@@ -46,9 +39,9 @@ def xielu(
     alpha_p: Any = ALPHA_P, alpha_n: Any = ALPHA_N, beta: Any = 0.5, eps: Any = -1e-6
 ) -> Composite:
     """The two alphas are as a checkpoint holds them, before their softplus."""
-    right = softplus(learned("xielu", "alpha_p", alpha_p))
-    left = softplus(learned("xielu", "alpha_n", alpha_n))
-    beta, eps = learned("xielu", "beta", beta), learned("xielu", "eps", eps)
+    right = softplus(one_number("xielu", "alpha_p", alpha_p))
+    left = softplus(one_number("xielu", "alpha_n", alpha_n))
+    beta, eps = one_number("xielu", "beta", beta), one_number("xielu", "eps", eps)
     return Composite(
         lambda x: np.where(
             x > 0, x * (right * x + beta), (left + beta) * np.expm1(np.minimum(x, eps)) - left * x

@@ -83,8 +83,8 @@ def array_in(op: str, value: Any, role: Role) -> NDArray[Any]:
 
 
 def shape_of(value: Any) -> Shape | None:
-    """None for a Dataset, whose variables each have their own."""
-    if Kind.DATASET.has(value):
+    """None for what has no shape, and which a row op will refuse in its own words."""
+    if kind_of(value) in (Kind.DATASET, Kind.PLACEHOLDER):
         return None
     return tuple(n if isinstance(n, int) else UNKNOWN for n in np.shape(value))
 

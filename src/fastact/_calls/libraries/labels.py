@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..._core import Role, check_out, common_dtype
-from ..call import Call, check_apart
+from ..call import Call, check_apart, copy_to
 from ..shapes import axis_index, check_fits, is_placed
 from . import pandas, xarray
 from .kinds import Kind
@@ -63,8 +63,7 @@ def run_gradients(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
         if owner and out is None:
             results[k] = gradient_for(on_values(call, labelled), owner, results[k])
     for k, out in later.items():
-        with np.errstate(all="ignore"):
-            np.copyto(out, results[k])
+        copy_to(out, results[k])
     return tuple(results)
 
 

@@ -11,7 +11,7 @@ from .kinds import Kind
 
 def refusal(op: str) -> TypeError:
     return TypeError(
-        f"{op}: masked arrays are not supported; pass the data, and where softmax should "
+        f"{op}: masked arrays are not supported; pass the data, and where fastact.softmax should "
         "leave entries out, mask=~np.ma.getmaskarray(x). Fill a target with ignore_index"
     )
 
