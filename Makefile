@@ -3,8 +3,8 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: demo test test-all test-dialects test-slow examples lint test-types format coefficients check-coefficients sweep \
-	benchmark docs test-wheel test-arm test-old-x86 same-bits test-avx512 test-old-numpy \
+.PHONY: demo test test-all test-dialects test-slow examples lint test-types format coefficients check-coefficients fingerprints sweep \
+	benchmark docs test-wheel test-arm test-windows test-arm32 test-old-x86 same-bits test-avx512 test-old-numpy \
 	test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
 	neon-estimates clean
 
@@ -54,10 +54,13 @@ examples: .venv/fastact .venv/with-examples
 	.venv/bin/python examples/minilm.py
 
 .venv/pyvenv.cfg:
-	$(PYTHON) -m venv --upgrade-deps .venv
+	@echo "Making a virtual environment in .venv"
+	@$(PYTHON) -m venv --upgrade-deps .venv
 
 .venv/fastact: $(COMPILED) | .venv/pyvenv.cfg
-	$(install) --editable .
+	@echo "Compiling fastact's kernels for each back end. That takes one to four minutes."
+	@(while sleep 20 &>/dev/null; do echo "  still compiling, after $$SECONDS s"; done) & trap "kill $$!" EXIT; \
+		$(install) --editable .
 	@touch $@
 
 .venv/with-%: pyproject.toml | .venv/pyvenv.cfg
@@ -92,6 +95,10 @@ coefficients: build/coefficients.h
 check-coefficients: build/coefficients.h
 	diff $< csrc/math/coefficients.h
 
+fingerprints: .venv/fastact .venv/with-test
+	mkdir -p build && .venv/bin/python tests/fingerprints.py >build/fingerprints.txt
+	cp build/fingerprints.txt tests
+
 sweep: .venv/fastact .venv/with-tools
 	OPENBLAS_NUM_THREADS=1 .venv/bin/python tools/sweep.py $(OPTIONS)
 
@@ -116,8 +123,21 @@ test-wheel: build/$(HOST)/python
 	tools/try_install.sh native
 
 test-arm: build/aarch64/python
-	QEMU_CPU=cortex-a53 $< $(PYTEST) $(QUICK) --backend neon $(CORE_TESTS) tests/test_fuzz.py
+	QEMU_CPU=cortex-a53 $< $(PYTEST) $(QUICK) --backend neon $(CORE_TESTS) tests/test_{fuzz,same_bits}.py
 	QEMU_CPU=cortex-a53 tools/try_install.sh aarch64
+
+build/windows/python: $(PACKAGED) tools/build_windows.sh .venv/with-wheels
+	tools/build_windows.sh
+
+build/arm32/python: $(PACKAGED) tools/build_arm32.sh .venv/with-wheels
+	tools/build_arm32.sh
+
+# Wine's Python cannot write to a file that it inherits, so its output goes through a pipe.
+test-windows: build/windows/python
+	$< -m pytest -q -p no:cacheprovider $(QUICK) tests 2>&1 | cat
+
+test-arm32: build/arm32/python
+	$< $(PYTEST) $(QUICK) --backend portable $(CORE_TESTS)
 
 test-old-x86: build/x86_64/python
 	for cpu in Nehalem SandyBridge Haswell,-fma; do \
@@ -126,22 +146,17 @@ test-old-x86: build/x86_64/python
 			-k "picks or (forcing and avx) or hard_cases or landmarks or special_rows"; \
 	done
 
-build/%/fingerprints: BACKEND = $(if $(filter $*,aarch64),neon,avx2)
-build/%/fingerprints: build/%/python tests/fingerprints.py
-	FASTACT_BACKEND=$(BACKEND) $(if $(filter $*,$(HOST)),PYTHONPATH=build/$*/site .venv/bin/python,$<) \
-		tests/fingerprints.py $(BACKEND) >$@
-
-same-bits: build/x86_64/fingerprints build/aarch64/fingerprints
-	diff $^
-	@echo "avx2 and neon agree on all $$(wc -l <$<) fingerprints"
+same-bits: build/x86_64/python build/aarch64/python
+	for python in $^; do $$python $(PYTEST) tests/test_same_bits.py; done
 
 test-avx512: build/x86_64/python
 	tools/bochs/run.sh build/x86_64/source/build/temp*
 
 # Hardening
 
+# With the tests of the unpacked sdist.
 test-old-numpy: build/$(HOST)/python
-	tools/test_in_venv.sh .venv/bin/python "$$(ls $(CURDIR)/build/$(HOST)/wheel/*.whl) numpy==1.26.*" $(QUICK)
+	cd build/$(HOST)/source && tools/test_in_venv.sh python "$$(ls $$PWD/../wheel/*.whl) numpy==1.26.*" $(QUICK)
 
 test-free-threaded:
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \

@@ -1,7 +1,7 @@
 """Builds the extension: common code once, and the kernels once per back end and precision."""
 
 import os
-import subprocess
+import re
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -13,78 +13,77 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNEL_SOURCES = ["csrc/kernels.c", "csrc/row_kernels.c"]
+
+# In these tables, a list applies if every word of its key is true of the compiler.
+COMMON_FLAGS = {
+    "unix": ["-std=c11", "-O3", "-g0", "-fvisibility=hidden"],
+    # With /GL, the linker may move one back end's instructions into another's code.
+    "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise", "/GL-"],
+    "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC
+}
+KERNEL_FLAGS = {
+    # Equal bits need every rounding to be the one that the source asks for.
+    "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+    # These keep a vec's registers interleaved, and spill fewer of them.
+    "gcc": "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split(),
+}
+# MinGW's gcc does not align the stack for AVX, and cannot describe AVX-512's registers to unwinders.
+MINGW_AVX = ["-Wa,-muse-unaligned-vector-move", "-fno-asynchronous-unwind-tables"]
 # A back end's flags reach its own kernels and nothing else.
 BACKEND_FLAGS = {
     "avx512": {
         "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma", "-mf16c"],
         "msvc": ["/arch:AVX512"],
+        "mingw gcc": MINGW_AVX,
     },
-    "avx2": {"unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"], "msvc": ["/arch:AVX2"]},
-    "neon": {"unix": []},
-    "portable": {"unix": [], "msvc": []},
+    "avx2": {
+        "unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"],
+        "msvc": ["/arch:AVX2"],
+        "mingw gcc": MINGW_AVX,
+    },
+    "neon": {},
+    "portable": {},
 }
-COMMON_FLAGS = {
-    "unix": ["-std=c11", "-O3", "-g0", "-fvisibility=hidden"],
-    "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise"],
-}
-# Equal bits need every rounding to be the one that the source asks for.
-KERNEL_FLAGS = {
-    "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
-    "msvc": [],
-}
-# These keep a vec's registers interleaved, and spill fewer of them.
-GCC_KERNEL_FLAGS = (
-    "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split()
-)
+
+if sysconfig.get_platform().endswith("universal2"):  # each CPU needs a build of its own
+    os.environ.setdefault("ARCHFLAGS", f"-arch {os.uname().machine}")
 
 
-def target() -> str:
-    """In a cross build this is not the machine at hand. A universal build is cut to one CPU."""
-    name = sysconfig.get_platform()
-    if name.endswith("universal2"):
-        return os.environ.setdefault("ARCHFLAGS", f"-arch {os.uname().machine}")
-    return name
-
-
-def backends_for(platform: str) -> list[str]:
-    """Mirrors dispatch.c."""
-    if platform.endswith(("x86_64", "amd64")):
-        return ["avx512", "avx2", "portable"]
-    if platform.endswith(("aarch64", "arm64")) and not platform.startswith("win"):
-        return ["neon", "portable"]
-    return ["portable"]
-
-
-BACKENDS = backends_for(target())
+def flags_for(facts: set[str], *tables: dict[str, list[str]]) -> list[str]:
+    lists = (flags for table in tables for key, flags in table.items() if facts >= {*key.split()})
+    return [flag for flags in lists for flag in flags]
 
 
 class BuildWithKernels(build_ext):
-    def compile_kernels(self, variant: tuple[str, str, int]) -> str:
-        source, backend, bits = variant
-        kind = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
-        flags = [*COMMON_FLAGS[kind], *KERNEL_FLAGS[kind], *BACKEND_FLAGS[backend][kind]]
-        if kind == "unix" and self.is_gcc():
-            flags += GCC_KERNEL_FLAGS
-        (built,) = self.compiler.compile(
-            [source],
-            output_dir=f"{self.build_temp}/{backend}_{bits}",
-            macros=[("FA_BACKEND", backend), ("FA_BITS", str(bits))],
-            extra_postargs=flags,
-        )
-        return str(built)
-
-    def is_gcc(self) -> bool:
-        version = subprocess.check_output([*self.compiler.compiler_so, "--version"], text=True)
-        return "Free Software Foundation" in version
+    def ask_the_compiler(self) -> set[str]:
+        """What it is, and the back ends of its target, which need not be the machine at hand."""
+        source, msvc = ["csrc/target.c"], self.compiler.compiler_type == "msvc"
+        (answer,) = self.compiler.object_filenames(source, output_dir=self.build_temp)
+        only_preprocess = ["/P", f"/Fi{answer}"] if msvc else ["-E", "-w"]
+        self.compiler.compile(source, self.build_temp, extra_postargs=only_preprocess)
+        facts = re.findall(r"\bfact_(\w+)", Path(answer).read_text("latin-1"))
+        return {"msvc" if msvc else "unix", *facts}
 
     def build_extension(self, ext: Extension) -> None:
-        msvc = self.compiler.compiler_type == "msvc"
-        variants = list(product(KERNEL_SOURCES, BACKENDS, (32, 64)))
-        # MSVC's driver sets itself up on first use, which is not safe from several threads.
-        with ThreadPoolExecutor(1 if msvc else os.cpu_count()) as pool:
-            ext.extra_objects = list(pool.map(self.compile_kernels, variants))
-        ext.extra_compile_args = COMMON_FLAGS["msvc" if msvc else "unix"]
-        ext.extra_link_args = [] if msvc else ["-pthread", "-lm"]
+        facts = self.ask_the_compiler()
+
+        def compile_kernels(variant: tuple[str, str, int]) -> str:
+            source, backend, bits = variant
+            (built,) = self.compiler.compile(
+                [source],
+                output_dir=f"{self.build_temp}/{backend}_{bits}",
+                macros=[("FA_BACKEND", backend), ("FA_BITS", str(bits))],
+                extra_postargs=flags_for(facts, COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend]),
+            )
+            return str(built)
+
+        backends = [backend for backend in BACKEND_FLAGS if backend in facts]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            variants = product(KERNEL_SOURCES, backends, (32, 64))
+            ext.extra_objects = list(pool.map(compile_kernels, variants))
+        ext.extra_compile_args = flags_for(facts, COMMON_FLAGS)
+        if "unix" in facts:
+            ext.extra_link_args = ["-static-libgcc"] if "mingw" in facts else ["-pthread", "-lm"]
         super().build_extension(ext)
 
 

@@ -1,4 +1,4 @@
-"""The ops of a training step, each beside the rival that its target names.
+"""The ops of a training step, each beside its rival.
 
 `python benchmarks/training.py norm` runs just the rows whose names hold that word.
 """
@@ -23,7 +23,6 @@ F = torch.nn.functional
 class Race(NamedTuple):
     name: str
     rival: str
-    target: float
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
 
@@ -37,7 +36,6 @@ def bias_and_gelu() -> Iterator[Race]:
     yield Race(
         '`grad.add(dy, x, bias, "gelu")`, (1024, 512)',
         "separate calls",
-        1.2,
         lambda: grad.add(dy, x, bias, "gelu", out=(out, None)),
         separately,
     )
@@ -51,7 +49,6 @@ def norms() -> Iterator[Race]:
     yield Race(
         "`grad.layer_norm`, (1024, 768)",
         "torch",
-        1,
         lambda: grad.layer_norm(dy, x, weight, bias, out=(out, None, None)),
         lambda: aten.native_layer_norm_backward(
             t_dy, t_x, [768], *saved, t_weight, t_bias, [True] * 3
@@ -62,7 +59,6 @@ def norms() -> Iterator[Race]:
     yield Race(
         "`grad.rms_norm`, (1024, 768)",
         "torch",
-        1,
         lambda: grad.rms_norm(dy, x, weight, out=(out, None)),
         lambda: torch.autograd.grad(y, leaves, t_dy, retain_graph=True),
     )
@@ -71,7 +67,6 @@ def norms() -> Iterator[Race]:
     yield Race(
         "`normalize`, (1024, 384)",
         "torch",
-        2,
         lambda: fastact.normalize(rows, out=unit),
         lambda: F.normalize(t_rows, out=t_unit),
     )
@@ -83,7 +78,6 @@ def losses() -> Iterator[Race]:
     yield Race(
         "`cross_entropy`, (256, 49152)",
         "torch",
-        2,
         lambda: fastact.cross_entropy(x, target),
         lambda: F.cross_entropy(t_x, t_target, reduction="none"),
     )
@@ -92,7 +86,6 @@ def losses() -> Iterator[Race]:
     yield Race(
         "`grad.cross_entropy`, (256, 49152)",
         "torch",
-        2,
         lambda: grad.cross_entropy(dy, x, target, out=out),
         lambda: torch.autograd.grad(loss, leaf, t_dy, retain_graph=True),
     )
@@ -110,7 +103,6 @@ def sinkhorn(axis: int) -> Race:
     return Race(
         f"Sinkhorn's `logsumexp(K, {axis}, mask=g)`, float64 (1000, 1000)",
         "NumPy",
-        3,
         lambda: fastact.logsumexp(kernel, axis, mask=potential),
         in_numpy,
     )
@@ -127,14 +119,12 @@ def measure(race: Race) -> float:
 
 
 def record() -> None:
-    rows = [[race.name, race.rival, times(measure(race)), f"{race.target}x"] for race in races()]
-    replace_section("training", table(["Work", "Rival", "Ratio", "Target"], rows))
+    rows = [[race.name, race.rival, times(measure(race))] for race in races()]
+    replace_section("training", table(["Work", "Rival", "Ratio"], rows))
 
 
 if __name__ == "__main__":
     for race in races():
         if any(word in race.name for word in sys.argv[1:] or [""]):
             ours = timing.race({"": race.ours})[""] * 1e3
-            print(
-                f"{race.name:62}{measure(race):6.2f}x of {race.target}x  {ours:.3f} ms", flush=True
-            )
+            print(f"{race.name:62}{measure(race):6.2f}x  {ours:.3f} ms", flush=True)

@@ -1,5 +1,6 @@
 import collections
 import importlib
+import re
 import zlib
 
 import pytest
@@ -33,6 +34,16 @@ def pytest_collection_modifyitems(config, items):
     if left_out := {item for cases in by_test.values() if most for item in cases[most:]}:
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("skipped", [])
+    reasons = (re.sub(r"^Skipped: |: No module.*", "", report.longrepr[2]) for report in reports)
+    counts = collections.Counter(reasons)
+    for reason, count in counts.most_common():
+        terminalreporter.write_line(f"{count:5} skipped: {reason}")
+    if any("could not import" in reason for reason in counts):
+        terminalreporter.write_line("      `make test-all` installs the optional libraries.")
 
 
 def pytest_report_header():

@@ -1,11 +1,10 @@
-"""Print a hash of every op's results, for comparing one CPU with another.
+"""A hash of every op's results. Running this file prints them, for fingerprints.txt.
 
 The inputs come from integers and exact arithmetic, so they are the same everywhere.
 """
 
 import hashlib
 import random
-import sys
 
 import numpy as np
 from random_programs import as_fused, random_program
@@ -91,14 +90,12 @@ def results(dtype):
     yield "tall columns", (fastact.softmax(tall, 0), grad.log_softmax(tall, tall, 0))
 
 
-def fingerprints():
-    for dtype in DTYPES:
-        for name, arrays in results(dtype):
-            hashes = (hashlib.sha256(bits(a).tobytes()).hexdigest()[:12] for a in arrays)
-            yield f"{dtype} {name}: {' '.join(hashes)}"
+def fingerprints(dtype):
+    for name, arrays in results(dtype):
+        digest = hashlib.sha256(b"".join(bits(array).tobytes() for array in arrays))
+        yield f"{dtype} {name}: {digest.hexdigest()[:12]}"
 
 
 if __name__ == "__main__":
-    (expected,) = sys.argv[1:]
-    assert fastact.backend() in expected.split(","), fastact.backend()
-    print(*fingerprints(), sep="\n")
+    assert fastact.backend() != "portable", "its last bits may differ"
+    print(*(line for dtype in DTYPES for line in fingerprints(dtype)), sep="\n")

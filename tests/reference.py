@@ -9,17 +9,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from types import SimpleNamespace
 
-import ml_dtypes
 import mpmath
 import numpy as np
 import scipy.special
 
 import fastact
 
+try:
+    from ml_dtypes import bfloat16, finfo
+except ImportError:  # it has no wheels for musl or 32-bit Arm
+    bfloat16, finfo = np.float16, np.finfo
+
 mp = mpmath.mp.clone()
 mp.prec = 130
-DTYPES = [np.dtype(t) for t in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
-FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = DTYPES
+FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = map(np.dtype, (np.float16, bfloat16, np.float32, np.float64))
+DTYPES = list(dict.fromkeys([FLOAT16, BFLOAT16, FLOAT32, FLOAT64]))
 FAR = 3000  # every exponential has saturated by here
 
 IN_FLOAT64 = SimpleNamespace(
@@ -508,7 +512,7 @@ def in_float64(formula, x):
 
 def unit_in_last_place(size, dtype):
     """The spacing of `dtype` at each float64 size."""
-    info = ml_dtypes.finfo(dtype)
+    info = finfo(dtype)
     power = (np.asarray(size).view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
     return np.clip(power, 2.0**info.minexp, 2.0 ** (info.maxexp - 1)) * 2.0**-info.nmant
 
@@ -536,7 +540,7 @@ def ulp_errors(got, exact, at_least=0.0):
                 np.isnan(got) | np.isnan(exact), np.nan, abs(gaps / unit).astype(np.float64)
             )
         else:
-            beyond = np.ldexp(1.0, ml_dtypes.finfo(dtype).maxexp)
+            beyond = np.ldexp(1.0, finfo(dtype).maxexp)
             got, exact = np.clip(got, -beyond, beyond), np.clip(exact, -beyond, beyond)
             errors = abs(got - exact) / unit_in_last_place(np.maximum(abs(exact), at_least), dtype)
             errors = np.where(got == exact, 0, errors)

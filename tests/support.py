@@ -9,10 +9,9 @@ import textwrap
 import tracemalloc
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
 import pytest
-from reference import CASES, DEFAULTS, DTYPES, SPECIAL, widened
+from reference import CASES, DEFAULTS, DTYPES, SPECIAL, finfo, widened
 
 import fastact
 from fastact._runtime import use_backend
@@ -45,7 +44,7 @@ def uniform(shape, dtype="float32", size=4, seed=0):
 
 
 def awkward_rows(length, dtype, seed=0):
-    info, rng = ml_dtypes.finfo(dtype), np.random.default_rng(seed)
+    info, rng = finfo(dtype), np.random.default_rng(seed)
     noise, top, tiny = rng.uniform(-1, 1, length), float(info.max), float(info.tiny)
     rows = [noise * size for size in (1e-3, 1, 4, 20, 110, 800, top, tiny, top**0.5, tiny**0.5)]
     rows += [noise * 3 + mean for mean in (-500, -90, 90, 1000, 2.0 ** (info.nmant - 2))]
@@ -56,7 +55,7 @@ def awkward_rows(length, dtype, seed=0):
 
 
 def specials(dtype):
-    info = ml_dtypes.finfo(dtype)
+    info = finfo(dtype)
     sizes = np.array([0, info.smallest_subnormal, info.tiny, 1, info.max, np.inf, np.nan], float)
     return cast([*sizes, *-sizes], dtype)
 

@@ -256,6 +256,7 @@ def test_the_gil_is_released(op):
 
 @pytest.mark.parametrize("order", ["fastact, ml_dtypes", "ml_dtypes, fastact"])
 def test_ml_dtypes_in_either_import_order(order):
+    pytest.importorskip("ml_dtypes")
     code = f"""
         import numpy as np, {order}
         x = np.array([-1, 8], ml_dtypes.bfloat16)

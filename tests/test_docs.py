@@ -58,6 +58,8 @@ def test_the_type_stubs_are_current():
 
 
 def test_the_demo():
-    printed = run_python("import runpy; runpy.run_module('fastact', run_name='__main__')")
+    code = "import runpy; runpy.run_module('fastact', run_name='__main__')"
+    printed = run_python(code, FASTACT_NUM_THREADS="2")
+    assert "fastact on 2 threads" in printed
     assert printed.startswith(f"fastact {fastact.__version__}\nback end: {fastact.backends()[0]}")
-    assert re.search(r"\nlayer_norm( +[\d.]+){3}x$", printed)
+    assert re.search(r"\nlayer_norm( +[\d.]+){3}x +[\d.]+$", printed)

@@ -2,7 +2,6 @@
 
 import itertools
 
-import ml_dtypes
 import numpy as np
 import pytest
 from reference import BFLOAT16, DTYPES, FLOAT16, FLOAT32, FLOAT64, widened
@@ -27,7 +26,7 @@ FORWARD = {
 def rounded_once(values, dtype):
     """ml_dtypes rounds a float64 twice, through float32."""
     values = widened(values)
-    if dtype != BFLOAT16:
+    if dtype.name != "bfloat16":
         return cast(values, dtype)
     with np.errstate(invalid="ignore"):
         step = 2.0 ** np.maximum(np.frexp(values)[1] - 8, -133)
@@ -77,7 +76,7 @@ def test_a_number_takes_the_wider_type_and_a_bound_that_of_x():
     assert fastact.clip(x, max=0.1, dtype=np.float32) == np.float16(0.1)
 
 
-@pytest.mark.parametrize("dtype", [int, "complex64", ">f4", "nonsense", 3, ml_dtypes.float8_e5m2])
+@pytest.mark.parametrize("dtype", [int, "complex64", ">f4", "nonsense", 3, "float8_e5m2"])
 def test_another_dtype_is_refused(dtype):
     with pytest.raises(
         TypeError, match="relu: dtype must be float16, bfloat16, float32 or float64"

@@ -2,11 +2,10 @@
 
 import warnings
 
-import ml_dtypes
 import numpy as np
 import pytest
 import row_reference
-from reference import FLOAT32, FLOAT64, ulp_errors, widened
+from reference import FLOAT32, FLOAT64, finfo, ulp_errors, widened
 from row_reference import exact_rows
 from support import (
     LAYOUTS,
@@ -29,7 +28,7 @@ EPS = {"layer_norm": 1e-5, "rms_norm": 1e-6}
 
 
 def check(got, exact, size, context):
-    size = np.minimum(size, float(ml_dtypes.finfo(got.dtype).max)).astype(float)
+    size = np.minimum(size, float(finfo(got.dtype).max)).astype(float)
     assert_within(row_or_gradient_bound(got.dtype), ulp_errors(got, exact, size), 0.0, context)
 
 

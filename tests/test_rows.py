@@ -1,11 +1,10 @@
 """softmax, log_softmax, logsumexp and the norms."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 import row_reference
 import scipy.special
-from reference import FLOAT32, FLOAT64, ulp_errors, widened
+from reference import FLOAT32, FLOAT64, finfo, ulp_errors, widened
 from row_reference import exact_rows
 from support import (
     LAYOUTS,
@@ -127,7 +126,7 @@ def test_attention_masks(op, mask_shape, dtype):
     keep = keep | (np.arange(19) == 0) if mask_shape else np.True_
     masks = [
         keep,
-        *(cast(np.where(keep, 0, low), dtype) for low in (-inf, float(ml_dtypes.finfo(dtype).min))),
+        *(cast(np.where(keep, 0, low), dtype) for low in (-inf, float(finfo(dtype).min))),
     ]
     exact = exact_rows(
         getattr(row_reference, op), cast(np.where(keep, widened(x) / 8, -inf), dtype)

@@ -22,6 +22,8 @@ def test_import_picks_the_best_back_end_that_the_cpu_has(request):
         "neon": {"ASIMD"},
         "portable": set(),
     }
+    if sys.platform == "darwin":  # see csrc/runtime/backends.h
+        del needs["avx512"]
     expected = [name for name, wanted in needs.items() if wanted <= features]
     assert fastact.backends() == expected
     picked = run_python("import fastact; print(fastact.backend())")
@@ -121,5 +123,5 @@ def test_the_gil_stays_off():
 
 
 def test_only_the_contracts_names_are_public():
-    for module, extra in ((fastact, {"onnx"}), (fastact.grad, set())):
+    for module, extra in ((fastact, {"onnx"}), (fastact.grad, set()), (fastact.special, set())):
         assert {name for name in vars(module) if name[0] != "_"} - extra == set(module.__all__)

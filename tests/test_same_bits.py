@@ -1,15 +1,17 @@
-"""`make same-bits` and `make test-avx512` compare the back ends that no one CPU has together."""
+"""Every platform gives the bits in fingerprints.txt. The other tests show that those are right."""
+
+from pathlib import Path
 
 import pytest
 from fingerprints import fingerprints
+from support import every_dtype
 
-import fastact
-from fastact._runtime import use_backend
+COMMITTED = Path(__file__).with_name("fingerprints.txt").read_text().splitlines()
 
 
-@pytest.mark.skipif("avx512" not in fastact.backends(), reason="needs a CPU with AVX-512")
-def test_avx512_gives_the_bits_of_avx2():
-    use_backend("avx2")
-    expected = list(fingerprints())
-    use_backend("avx512")
-    assert list(fingerprints()) == expected
+@every_dtype
+def test_the_bits_are_the_committed_ones(backend, dtype):
+    if backend == "portable":
+        pytest.skip("portable keeps the bounds, but not the bits")
+    expected = [line for line in COMMITTED if line.startswith(f"{dtype} ")]
+    assert list(fingerprints(dtype)) == expected, "if a formula changed, run `make fingerprints`"

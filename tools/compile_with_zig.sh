@@ -11,14 +11,14 @@ from pathlib import Path
 
 import setup
 
-for system in ("linux-musl", "macos", "windows-gnu"):
-    for cpu in ("x86_64",) if system == "windows-gnu" else ("x86_64", "aarch64"):
-        common = ["-target", f"{cpu}-{system}", *setup.COMMON_FLAGS["unix"]]
-        for source in Path("csrc/runtime").glob("*.c"):
-            print(*common, source)
-        for backend in setup.backends_for(cpu):
-            flags = [*common, *setup.KERNEL_FLAGS["unix"], *setup.BACKEND_FLAGS[backend]["unix"]]
-            for source, bits in product(setup.KERNEL_SOURCES, (32, 64)):
-                print(*flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits}", source)
+targets = {"x86_64": ["avx512", "avx2"], "aarch64": ["neon"]}
+for system, cpu in product(("linux-musl", "macos", "windows-gnu"), targets):
+    common = ["-target", f"{cpu}-{system}", *setup.COMMON_FLAGS["unix"]]
+    for source in Path("csrc/runtime").glob("*.c"):
+        print(*common, source)
+    for backend in [*targets[cpu], "portable"]:
+        flags = setup.flags_for({"unix"}, setup.KERNEL_FLAGS, setup.BACKEND_FLAGS[backend])
+        for source, bits in product(setup.KERNEL_SOURCES, (32, 64)):
+            print(*common, *flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits}", source)
 END
 echo "the C sources compile for musl, macOS and Windows"

@@ -11,21 +11,8 @@ root=$work/root
 debian_arch=$([ "$arch" = aarch64 ] && echo arm64 || echo amd64)
 version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
 
-if [ ! -e "$root/usr/bin/python$version" ]; then
-    # apt gets a state of its own, so the machine's is left alone.
-    mkdir -p "$root" "$work"/apt/{lists,archives}/partial
-    touch "$work/apt/status"
-    apt=(apt-get -qq -o APT::Architecture="$debian_arch" -o APT::Architectures="$debian_arch"
-        -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1
-        -o Dir::State="$work/apt" -o Dir::State::status="$work/apt/status" -o Dir::Cache="$work/apt")
-    "${apt[@]}" update
-    "${apt[@]}" install --download-only --yes --no-install-recommends \
-        "python$version" "libpython$version-dev" libstdc++6
-    for package in "$work"/apt/archives/*.deb; do dpkg --extract "$package" "$root"; done
-    find "$root" -type l -lname '/*' -print0 | while read -rd '' link; do
-        ln -sfn "$root$(readlink "$link")" "$link"
-    done
-fi
+tools/debian_root.sh "$work" "$debian_arch" "$(source /etc/os-release && echo "$VERSION_CODENAME")" \
+    "python$version" "libpython$version-dev" libstdc++6
 
 cat >"$work/environment" <<END
 export CC=$arch-linux-gnu-gcc LDSHARED="$arch-linux-gnu-gcc -shared" CFLAGS="$WARNINGS"
@@ -34,10 +21,8 @@ export _PYTHON_HOST_PLATFORM=linux-$arch
 export SETUPTOOLS_EXT_SUFFIX=.cpython-${version/./}-$arch-linux-gnu.so
 END
 
-rm -rf "$work"/{dist,source,wheel,site}
-mkdir "$work/source"
-flock build python -m build --quiet --no-isolation --sdist --outdir "$work/dist"
-tar -xf "$work"/dist/*.tar.gz --strip-components 1 -C "$work/source"
+rm -rf "$work"/{wheel,site}
+tools/unpack_sdist.sh "$work"
 (
     source "$work/environment"
     python -m build --quiet --no-isolation --wheel --outdir "$work/dist" "$work/source"

@@ -22,7 +22,8 @@ SECTIONS = {  # each with its modules
     "Circular and hyperbolic functions": "trigonometric hyperbolic",
     "Arithmetic": "arithmetic",
     "Row ops": "softmax norms",
-    "Fused ops": "binary gated tracing",
+    "Fused ops": "binary gated",
+    "Your own functions": "tracing",
     "SciPy's names": "special",
     "Registry": "__init__ activation",
     "Runtime": "_runtime",
@@ -36,8 +37,8 @@ INTRODUCTION = """# API reference
 
 ![Twenty activations and their derivatives](images/gallery.png)
 
-[Calls](calls.md) describes `x`, `out`, `where`, `dtype` and the gradients in `fastact.grad`, which
-are the same throughout. The examples assume `import fastact` and `import numpy as np`.
+[Calls](calls.md) describes `x`, `out`, `where` and `dtype`, which are the same for every
+function. The examples assume `import fastact` and `import numpy as np`.
 """
 
 
@@ -62,6 +63,18 @@ def entry(name: str, thing: Any) -> Iterator[str]:
     yield f"```pycon\n{parts['Examples'].strip()}\n```" if "Examples" in parts else ""
 
 
+def gradient_entries() -> Iterator[str]:
+    """They differ only in their arguments and results, so one table serves."""
+    yield (inspect.getdoc(fastact.grad) or "").removeprefix("Gradients: ")
+    yield "[Calls](calls.md#gradients) has examples, and the value at each kink."
+    rows = ["| Function | Returns the gradient for |", "| --- | --- |"]
+    for name in fastact.grad.__all__:
+        function = getattr(fastact.grad, name)
+        operands = [[*function._op.operands][k] for k in function._op.gradients_of]
+        rows.append(f"| `grad.{name}{signature(function)}` | {', '.join(operands)} |")
+    yield "\n".join(rows)
+
+
 def api_page() -> str:
     public = {name: getattr(fastact, name) for name in fastact.__all__}
     del public["grad"], public["special"]
@@ -77,6 +90,7 @@ def api_page() -> str:
             )
             if Path(code.__code__.co_filename).stem in modules.split():
                 blocks += entry(name, thing)
+    blocks += ["## Gradients", *gradient_entries()]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

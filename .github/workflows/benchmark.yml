@@ -19,7 +19,7 @@ jobs:
         env:
           # torch without CUDA
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
-      - run: cat docs/performance.md >>"$GITHUB_STEP_SUMMARY"
+      - run: cat docs/{performance,measurements}.md >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         with:
           name: performance

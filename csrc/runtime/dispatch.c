@@ -1,5 +1,6 @@
 /* Which back ends this CPU can run, and which is in use. */
 #include "dispatch.h"
+#include "backends.h"
 
 const fa_kernel_info fa_elementwise_info[] = {
 #define KERNEL(name, arity, cost, traits) {#name, arity, cost, traits},
@@ -25,13 +26,7 @@ static bool always(void) { return true; }
 
 #if defined(__x86_64__) || defined(_M_X64)
 #include "../simd/x86_features.h"
-#define SIMD_BACKENDS(X) X(avx512, cpu_runs_avx512) X(avx2, cpu_runs_avx2)
-#elif defined(__aarch64__)
-#define SIMD_BACKENDS(X) X(neon, always)
-#else
-#define SIMD_BACKENDS(X)
 #endif
-#define BACKENDS(X) SIMD_BACKENDS(X) X(portable, always)
 
 #define DECLARE(name, probe) extern const fa_kernels fa_kernels_##name##_32, fa_kernels_##name##_64;
 BACKENDS(DECLARE)

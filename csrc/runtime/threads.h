@@ -117,7 +117,11 @@ static bool find_spare_cpus(cpu_list *cpus) {
 }
 
 static void confine(os_thread worker, const cpu_list *cpus) {
+#ifdef __ANDROID__
+    sched_setaffinity(pthread_gettid_np(worker), sizeof *cpus, cpus);
+#else
     pthread_setaffinity_np(worker, sizeof *cpus, cpus);
+#endif
 }
 #else
 typedef int cpu_list;

@@ -1,7 +1,11 @@
-/* Armv8.0 Advanced SIMD. vec.h says what each primitive must do. */
+/* Armv8.0 Advanced SIMD. vec.h says what each primitive must do. MSVC has no operators or casts for
+ * these types, so everything is an intrinsic. */
 #pragma once
 #include "real.h"
 #include <arm_neon.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
 
 #define REGS 4
 #if FA_BITS == 32
@@ -13,6 +17,8 @@ typedef uint32x4_t reg_mask;
 #define to_ints vreinterpretq_u32_f32
 #define to_signed vreinterpretq_s32_f32
 #define from_ints vreinterpretq_f32_u32
+#define to_words(m) (m)
+#define from_words(m) (m)
 #else
 typedef float64x2_t reg;
 typedef uint64x2_t reg_mask;
@@ -22,6 +28,8 @@ typedef uint64x2_t reg_mask;
 #define to_ints vreinterpretq_u64_f64
 #define to_signed vreinterpretq_s64_f64
 #define from_ints vreinterpretq_f64_u64
+#define to_words vreinterpretq_u32_u64
+#define from_words vreinterpretq_u64_u32
 #endif
 #define ON_BITS(intrinsic, a, b) from_ints(INTS(intrinsic)(to_ints(a), to_ints(b)))
 
@@ -31,7 +39,11 @@ INLINE void reg_store(real *to, reg x) { FLOATS(vst1q)(to, x); }
 /* Arm cores notice a stream of whole lines and bypass the cache unasked. */
 INLINE void reg_store_uncached(real *to, reg x) { reg_store(to, x); }
 INLINE void store_fence(void) {}
+#ifdef _MSC_VER
+INLINE void prefetch_line(const void *address) { __prefetch(address); }
+#else
 INLINE void prefetch_line(const void *address) { __builtin_prefetch(address); }
+#endif
 
 INLINE reg reg_add(reg a, reg b) { return FLOATS(vaddq)(a, b); }
 INLINE reg reg_sub(reg a, reg b) { return FLOATS(vsubq)(a, b); }
@@ -55,22 +67,24 @@ INLINE reg reg_sub_bits(reg a, reg b) { return ON_BITS(vsubq, a, b); }
 INLINE reg reg_from_integer(reg x) {
     return BY_PRECISION(vcvtq_f32_s32, vcvtq_f64_s64)(to_signed(x));
 }
-/* The operators, unlike the intrinsics, take a count that is constant only after inlining. */
-INLINE reg reg_shift_left(reg x, int by) { return from_ints(to_ints(x) << by); }
-INLINE reg reg_shift_right(reg x, int by) { return from_ints(to_ints(x) >> by); }
+/* The count is constant only after inlining, which is too late for the `_n` intrinsics. */
+INLINE reg reg_shift_left(reg x, int by) {
+    return from_ints(INTS(vshlq)(to_ints(x), SIGNED(vdupq_n)(by)));
+}
+INLINE reg reg_shift_right(reg x, int by) { return reg_shift_left(x, -by); }
 
 INLINE reg_mask reg_less(reg a, reg b) { return FLOATS(vcltq)(a, b); }
 INLINE reg_mask reg_less_equal(reg a, reg b) { return FLOATS(vcleq)(a, b); }
 INLINE reg_mask reg_equal(reg a, reg b) { return FLOATS(vceqq)(a, b); }
-INLINE reg_mask reg_is_nan(reg x) { return ~reg_equal(x, x); }
+INLINE reg_mask reg_is_nan(reg x) { return from_words(vmvnq_u32(to_words(reg_equal(x, x)))); }
 INLINE reg_mask reg_bits_greater(reg a, reg b) { return SIGNED(vcgtq)(to_signed(a), to_signed(b)); }
 INLINE reg_mask reg_either(reg_mask a, reg_mask b) { return INTS(vorrq)(a, b); }
 INLINE bool reg_any(reg_mask m) {
-    uint32x4_t words = (uint32x4_t)m;
+    uint32x4_t words = to_words(m);
     return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(words, words)), 0) != 0;
 }
 INLINE bool reg_all(reg_mask m) {
-    uint32x4_t words = (uint32x4_t)m;
+    uint32x4_t words = to_words(m);
     return vgetq_lane_u64(vreinterpretq_u64_u32(vpminq_u32(words, words)), 0) == UINT64_MAX;
 }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(vbslq)(m, a, b); }

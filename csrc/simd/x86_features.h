@@ -39,7 +39,7 @@ static bool cpu_runs_avx2(void) {
            has_all(saved_registers(), XMM_AND_YMM) && has_all(cpuid(7).ebx, AVX2);
 }
 
-static bool cpu_runs_avx512(void) {
+static inline bool cpu_runs_avx512(void) {
     const uint32_t f = 1u << 16, dq = 1u << 17, bw = 1u << 30, vl = 1u << 31;
     enum { MASKS_AND_ZMM = 0xe0 };
     return cpu_runs_avx2() && has_all(saved_registers(), MASKS_AND_ZMM) &&

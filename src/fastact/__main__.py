@@ -39,19 +39,27 @@ _RACES: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
 }
 
 
+def _milliseconds(function: Callable[..., Any], x: _Array, out: _Array, threads: int) -> float:
+    fastact.set_num_threads(threads)
+    return 1e3 * min(timeit.repeat(partial(function, x, out=out), number=1, repeat=25))
+
+
 def _main() -> None:
+    threads = fastact.get_num_threads()
     print(f"fastact {fastact.__version__}")
     print(f"back end: {fastact.backend()} (this CPU runs {', '.join(fastact.backends())})")
-    print(f"threads: {fastact.get_num_threads()}\n")
+    print(f"threads: {threads}\n")
     x = np.random.default_rng(0).uniform(-4, 4, (1024, 1024)).astype(np.float32)
     out = np.empty_like(x)
-    print(f"Milliseconds for {x.size:,} float32 values")
-    print(f"{'':16}{'NumPy':>9}{'fastact':>9}{'speed-up':>10}")
+    print(f"Milliseconds for {x.size:,} float32 values, both on one thread")
+    threaded = f"   fastact on {threads} threads" if threads > 1 else ""
+    print(f"{'':16}{'NumPy':>9}{'fastact':>9}{'speed-up':>10}{threaded}")
     for name, contestants in _RACES.items():
-        ours, numpy = (
-            min(timeit.repeat(partial(f, x, out=out), number=1, repeat=25)) for f in contestants
-        )
-        print(f"{name:16}{numpy * 1e3:9.2f}{ours * 1e3:9.2f}{numpy / ours:9.1f}x")
+        ours, numpy = (_milliseconds(function, x, out, 1) for function in contestants)
+        row = f"{name:16}{numpy:9.2f}{ours:9.2f}{numpy / ours:9.1f}x"
+        if threaded:
+            row += f"{_milliseconds(contestants[0], x, out, threads):{len(threaded)}.2f}"
+        print(row)
 
 
 if __name__ == "__main__":

@@ -1,49 +1,14 @@
-/* Runs every kernel on avx512 and on avx2, through the real runtime, and compares the bits. There
- * is no operating system underneath, so this file also stands in for libc and the thread pool. */
-#include "kernels.h"
-#include "runtime/pool.h"
+/* Runs every kernel and every shape of loop on avx512 and on avx2, and compares the bits. */
+#include "runtime/dispatch.h"
+#include <string.h>
 
-void *memcpy(void *to, const void *from, size_t count) {
-    void *cursor = to;
-    __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(count)::"memory");
-    return to;
-}
-
-void *memset(void *to, int byte, size_t count) {
-    void *cursor = to;
-    __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(count) : "a"(byte) : "memory");
-    return to;
-}
-
-void *memmove(void *to, const void *from, size_t count) {
-    for (size_t k = 0; k < count; k++) {
-        size_t i = to < from ? k : count - 1 - k;
-        ((volatile char *)to)[i] = ((const char *)from)[i];
-    }
-    return to;
-}
-
-int strcmp(const char *a, const char *b) { return *a && *a == *b ? strcmp(a + 1, b + 1) : *a - *b; }
-/* At most three blocks are in use at a time, none larger than 2 MB. */
-static bool in_use[4];
-void *malloc(size_t size) {
-    size_t block = 0;
-    while (in_use[block]) block++;
-    in_use[block] = true;
-    return (void *)((8 + block) << 21);
-}
-void free(void *memory) { in_use[((size_t)memory >> 21) - 8] = false; }
-void __stack_chk_fail(void) { __builtin_trap(); }
-int fa_threads_for(size_t count, size_t cost) { return 1; }
-void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int threads) {
-    task(context, 0, count, 0);
-}
+int putchar(int letter);
 
 static void print(const char *text) {
-    for (; *text; text++) __asm__ volatile("outb %0, $0xe9" ::"a"(*text));
+    for (; *text; text++) putchar(*text);
 }
 
-enum { COUNT = 8192, ORDINARY = 4096, WIDE = 6144 };
+enum { COUNT = 8192, ORDINARY = 4096, WIDE = 6144, FEW = 128 };
 static const int fraction_bits[] = {10, 7, 23, 52};
 static _Alignas(64) char inputs[FA_MAX_ARITY][COUNT * 8], results[2][COUNT * 8];
 static int16_t classes[COUNT];
@@ -73,27 +38,29 @@ static void fill_inputs(void) {
     }
 }
 
-static uint64_t result_at(int backend, size_t i) {
-    size_t size = fa_size_of(format);
+static uint64_t result_at(int backend, fa_format stored, size_t i) {
+    size_t size = fa_size_of(stored);
     uint64_t bits = 0, sign = 1ull << (8 * size - 1);
     memcpy(&bits, results[backend] + i * size, size);
-    return (bits & ~sign) > sign - (1ull << fraction_bits[format]) ? ~0ull : bits; /* any NaN */
+    return (bits & ~sign) > sign - (1ull << fraction_bits[stored]) ? ~0ull : bits; /* any NaN */
 }
 
-static void compare(const char *name) {
-    const size_t in_a_word = 8 / fa_size_of(format);
+static void compare_first(size_t count, fa_format stored, const char *name) {
+    const size_t in_a_word = 8 / fa_size_of(stored);
     const uint64_t *first = (uint64_t *)results[0], *second = (uint64_t *)results[1];
-    for (size_t i = 0; i < COUNT; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (first[i / in_a_word] == second[i / in_a_word]) { /* emulation is slow */
             i |= in_a_word - 1;
             continue;
         }
-        if (result_at(0, i) == result_at(1, i)) continue;
+        if (result_at(0, stored, i) == result_at(1, stored, i)) continue;
         print("\n@differs: "), print(name), print("\n");
         failed = true;
         memcpy(results[0], results[1], sizeof results[0]);
     }
 }
+
+static void compare(const char *name) { compare_first(COUNT, format, name); }
 
 static fa_array matrix(void *data, fa_format own, const intptr_t *strides) {
     return (fa_array){data, strides, own, own, false, false, false};
@@ -155,10 +122,66 @@ static void compare_elementwise(int kernel) {
     compare_steps(&step, 1, parameters[0]);
 }
 
+/* The runtime chooses some loops only for arrays too large to emulate, so these call a kernel
+ * directly, on the vectors where ordinary values give way to wide ones and then to any. */
+enum {
+    ADDS = 1,
+    MULTIPLIES = 2,
+    DIVIDES = 4,
+    WIDENS = 8,
+    STREAMS = 16,
+    PREFETCHES = 32,
+    SHAPES = 64
+};
+
+static bool is_possible(const fa_kernel_info *info, int shape) {
+    bool costly = info->cost >= FA_COSTLY, narrow = fa_size_of(format) == 2;
+    return !(shape & ADDS && info->arity > 2) && !(shape & MULTIPLIES && info->arity > 1) &&
+           !(shape & DIVIDES && !(shape & MULTIPLIES && costly)) && !(shape & WIDENS && !narrow) &&
+           !(shape & STREAMS && narrow && !(shape & WIDENS)) && !(shape & PREFETCHES && !costly);
+}
+
+static void run_loop(int rank, const fa_step *steps, int length, int shape, size_t first) {
+    const fa_format computing = format == FA_FLOAT64 ? FA_FLOAT64 : FA_FLOAT32;
+    const fa_format stored = shape & WIDENS ? computing : format;
+    const uint32_t size = (uint32_t)fa_size_of(format);
+    fa_stream slots[FA_MAX_ARITY];
+    for (int k = 0; k < FA_MAX_ARITY; k++)
+        slots[k] = (fa_stream){inputs[k] + first * size, size, format, false};
+    fa_stream stream = {results[rank], (uint32_t)fa_size_of(stored), stored, shape & STREAMS};
+    fa_target target = {stream, &(uintptr_t){(uintptr_t)inputs}, !!(shape & PREFETCHES)};
+    fa_use_backend(rank);
+    const fa_kernels *kernels = fa_kernels_for(computing);
+    if (length > 1)
+        kernels->chain(slots, steps, length, stream, FEW);
+    else
+        kernels->elementwise[steps->kernel](slots, steps, &target, (double[]){1, 6, 3}, FEW);
+    kernels->fence();
+}
+
+static void compare_loop(const fa_step *steps, int length, int shape) {
+    for (size_t first = ORDINARY - FEW / 2; first < WIDE; first += WIDE - ORDINARY) {
+        for (int rank = 0; rank < 2; rank++) run_loop(rank, steps, length, shape, first);
+        compare_first(FEW, shape & WIDENS ? FA_FLOAT32 : format,
+                      fa_elementwise_info[steps[length - 1].kernel].name);
+    }
+    memcpy(results[0], results[1], FEW * sizeof(double));
+}
+
+static void compare_loops(int kernel) {
+    for (int shape = 0; shape < SHAPES; shape++) {
+        fa_step step = step_for(kernel);
+        if (shape & ADDS) step.addend = 2;
+        if (shape & MULTIPLIES) step.factor = 1, step.divides = shape & DIVIDES;
+        if (is_possible(&fa_elementwise_info[kernel], shape)) compare_loop(&step, 1, shape);
+    }
+}
+
 static void compare_link(const fa_link_info *link) {
     fa_step steps[] = {step_for(FA_KERNEL_neg), step_for(link->kernel)};
     steps[0].target = steps[1].sources[link->position] = FA_PREVIOUS;
     compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
+    if (fa_size_of(format) > 2) compare_loop(steps, 2, STREAMS);
     if (link->arity == 1) return;
     steps[1].sources[link->arity - 1 - (link->position == link->arity - 1)] = CONSTANT;
     compare_steps(steps, 2, (double[FA_MAX_PARAMETERS]){0});
@@ -224,15 +247,16 @@ static void compare_rows(intptr_t length, bool columns) {
     compare("sums");
 }
 
-void main(void) {
-    if (strcmp(fa_backend_name(0), "avx512") || strcmp(fa_backend_name(1), "avx2")) return;
+int main(void) {
+    if (strcmp(fa_backend_name(0), "avx512") || strcmp(fa_backend_name(1), "avx2")) return 1;
     for (format = FA_FLOAT16; format <= FA_FLOAT64; format++) {
         fill_inputs();
         for (int kernel = 0; fa_elementwise_info[kernel].name; kernel++)
-            compare_elementwise(kernel);
+            compare_elementwise(kernel), compare_loops(kernel);
         for (const fa_link_info *link = fa_links; link->arity; link++) compare_link(link);
         compare_rows(7, false), compare_rows(64, false), compare_rows(501, false);
         compare_rows(100, true);
     }
     if (!failed) print("\n@avx512 and avx2 agree on every kernel\n");
+    return failed;
 }

@@ -1,15 +1,22 @@
 #!/usr/bin/env bash
-# run.sh OBJECTS: links compare.c to the object files of an x86_64 build, and runs it on Bochs's
-# Skylake-X. QEMU cannot run AVX-512.
+# run.sh OBJECTS: links compare.c to the object files of an x86_64 build, and runs it. A CPU without
+# AVX-512, or BOCHS=1, takes Bochs's Skylake-X, since QEMU cannot run those instructions.
 set -euo pipefail
 objects=$(realpath "$1") here=$(realpath "$(dirname "$0")") scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-x86_64-linux-gnu-gcc -O2 -fno-strict-aliasing $WARNINGS -ffreestanding -fno-pic -static -nostdlib -I"$here/../../csrc" \
+compile=(x86_64-linux-gnu-gcc -O2 -fno-strict-aliasing $WARNINGS -I"$here/../../csrc")
+mapfile -t built < <(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name target.o)
+if [ -z "${BOCHS:-}" ] && grep -qw avx512vl /proc/cpuinfo; then
+    "${compile[@]}" -o program "$here/compare.c" "${built[@]}" $(find "$objects" -name pool.o) -pthread -lm
+    ./program | sed -n 's/^@//p'
+    exit
+fi
+
+"${compile[@]}" -ffreestanding -fno-pic -static -nostdlib \
     -Wl,--section-start=.boot=0x7c00,-Ttext=0x100000,--entry=main,--build-id=none -o program \
-    "$here/boot.S" "$here/compare.c" \
-    $(find "$objects" -path '*/csrc/*.o' ! -name pool.o)
+    "$here/boot.S" "$here/bare.c" "$here/compare.c" "${built[@]}"
 x86_64-linux-gnu-objcopy -O binary --only-section=.boot program boot_sector
 x86_64-linux-gnu-objcopy -O binary --remove-section=.boot program rest
 cat boot_sector rest >disk
