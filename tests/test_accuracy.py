@@ -128,7 +128,7 @@ def test_sqrt_is_rounded_correctly_in_every_lane(backend):
     bits = np.arange(count, dtype=np.uint32) * np.uint32(2**24 // count) + (127 << 23)
     for scale, shift in ((1, 0), (2.0**-78, 8), (2.0**100, 16), (2.0**124, 24), (2.0**-90, 0)):
         x = np.roll(bits.view(np.float32) * np.float32(scale), shift)
-        assert_same_bits(fastact.sqrt(x), np.sqrt(x))
+        assert_same_bits(fastact.sqrt(x), np.sqrt(widened(x)).astype(FLOAT32))
 
 
 # Faults that users have reported in other libraries, each with its correctly rounded result.

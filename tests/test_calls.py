@@ -4,6 +4,7 @@ import array
 import ctypes
 import ctypes.util
 import itertools
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -334,11 +335,13 @@ def test_gelu_tanh_is_a_name():
 
 
 def test_size():
-    for x, count in ((3.0, 1), ([], 0), (np.broadcast_to(1j, (2**20, 2**13)), 2**33)):
+    rows = min(2**20, sys.maxsize >> 17)
+    for x, count in ((3.0, 1), ([], 0), (np.broadcast_to(1j, (rows, 2**13)), rows << 13)):
         assert type(fastact.size(x)) is np.int64
         assert fastact.size(x) == count
 
 
+@pytest.mark.skipif(sys.maxsize < 2**32, reason="NumPy refuses so large a shape")
 def test_a_result_too_large_is_a_memory_error():
     x = np.broadcast_to(np.float32(1), (2**24, 2**24))
     for call in (fastact.exp, fastact.softmax, lambda x: fastact.add(x[:1], x[:, :1], "relu")):

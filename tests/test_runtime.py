@@ -24,6 +24,8 @@ def test_import_picks_the_best_back_end_that_the_cpu_has(request):
     }
     if sys.platform == "darwin":  # see csrc/runtime/backends.h
         del needs["avx512"]
+    if sys.maxsize < 2**32:  # a 32-bit process, perhaps on a 64-bit CPU
+        needs = {"portable": set()}
     expected = [name for name, wanted in needs.items() if wanted <= features]
     assert fastact.backends() == expected
     picked = run_python("import fastact; print(fastact.backend())")

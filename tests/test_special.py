@@ -28,6 +28,10 @@ BINARY = ["xlogy", "xlog1py"]
 ROWS = ["softmax", "log_softmax", "logsumexp"]
 CUBE = uniform((3, 40, 5), "float64")
 wide_dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
+recent_scipy = pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.17.0",
+    reason="an older SciPy's logsumexp treats infinities otherwise",
+)
 
 
 def assert_like_scipy(name, *given, zeros=False, **named):
@@ -142,6 +146,7 @@ AWKWARD_ROWS = [[inf, 1, 2], [-inf, 1, 2], [inf, -inf, 0], [inf, inf, 0], [-inf]
 AWKWARD_ROWS += [[nan, inf, 1], [nan, -inf, -inf], [1000, 1000, -1000], [-1e30, -1e30, -2e30]]
 
 
+@recent_scipy
 @wide_dtypes
 @pytest.mark.parametrize("name", ROWS)
 @pytest.mark.parametrize("repeats", [1, 40])
@@ -202,6 +207,7 @@ SPECIAL_SUMS = [
 ]
 
 
+@recent_scipy
 @wide_dtypes
 @pytest.mark.parametrize("pair", SPECIAL_SUMS, ids=str)
 def test_special_sums(backend, pair, dtype):

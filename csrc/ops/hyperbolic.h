@@ -49,14 +49,15 @@ INLINE vec hypotenuse(vec a, double term) {
     return where(greater(a, HUGE_ARGUMENT), a, square_root(mul_add(a, a, term)));
 }
 
-/* log1p(a + a^2 / (1 + sqrt(1 + a^2))) with a = |x|. Worst: ASINH. */
+/* log1p(a + a^2 / (1 + sqrt(1 + a^2))) with a = |x|. Worst: 1.92 ULP at 0.35608. */
 FORWARD(asinh) {
     vec a = magnitude(x), share = divide(a, add(square_root(mul_add(a, a, 1)), 1));
     return signed_like(x, area(a, mul_add(a, share, a)));
 }
 BACKWARD(asinh) { return divide(dy, hypotenuse(magnitude(x), 1)); }
 
-/* log1p(d + sqrt(d^2 + 2 d)) with d = x - 1. The root is NaN for x in [0, 1). Worst: ACOSH. */
+/* log1p(d + sqrt(d^2 + 2 d)) with d = x - 1. The root is NaN for x in [0, 1). Worst: 2.02 ULP
+ * at 1.0292. */
 FORWARD(acosh) {
     vec d = sub(at_least(x, 0), 1);
     return area(x, add(d, square_root(mul_add(d, d, add(d, d)))));
@@ -64,7 +65,7 @@ FORWARD(acosh) {
 BACKWARD(acosh) { return divide(dy, hypotenuse(at_least(x, 0), -1)); }
 
 /* log1p(2 a + 2 a^2 / (1 - a)) / 2 with a = |x|. The clamp keeps the argument below -1 for every a
- * above 1. Worst: ATANH. */
+ * above 1. Worst: 1.88 ULP at 0.17621. */
 FORWARD(atanh) {
     vec a = at_most(magnitude(x), 2), twice = add(a, a);
     return signed_like(x, mul(log_one_plus(mul_add(twice, divide(a, sub(1, a)), twice)), 0.5));

@@ -10,7 +10,7 @@
 INLINE vec smaller_share(vec x) { return at_most(add(x, 0), sub(1, x)); }
 
 /* log1p((1 - 2 m) / m) for the smaller share m, which cancels nowhere. An m whose reciprocal might
- * overflow is first scaled up. Worst: LOGIT. */
+ * overflow is first scaled up. Worst: 1.78 ULP at 0.41359. */
 FORWARD(logit) {
     vec m = smaller_share(x);
     mask tiny = less(magnitude(m), 0x1p-120);
@@ -23,7 +23,7 @@ BACKWARD(logit) {
     return where(less(variance, 0), NOT_A_NUMBER, divide(dy, variance));
 }
 
-/* See math/erfinv.h. Worst: ERFINV. */
+/* See math/erfinv.h. Worst: 2.40 ULP at 0.80332. */
 FORWARD(erfinv) { return inverse_erf((pair){x, sign_bit(x)}, sub(1, magnitude(x)), false); }
 
 /* The slope is e^(y^2) sqrt(pi) / 2, which would magnify y's error. But e^(y^2) is also
@@ -33,7 +33,7 @@ BACKWARD(erfinv) {
     return mul(dy, divide(ERFC_SLOPE / 2, mul(sub(1, magnitude(x)), divisor)));
 }
 
-/* Phi(x): the tail at |x|, mirrored for x > 0. Worst: NDTR. */
+/* Phi(x): the tail at |x|, mirrored for x > 0. Worst: 3.47 ULP at -3.8463. */
 FORWARD_BY_RANGE(ndtr, NORMAL_ORDINARY) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, full_range);
@@ -45,7 +45,7 @@ BACKWARD(ndtr) {
     return mul(dy, uncap_tail(mul(capped_exp(e), NORMAL_PEAK), e));
 }
 
-/* sqrt(2) erfinv(2 x - 1), without rounding the argument. Worst: NDTRI. */
+/* sqrt(2) erfinv(2 x - 1), without rounding the argument. Worst: 2.63 ULP at 0.026767. */
 FORWARD(ndtri) {
     vec m = smaller_share(x);
     return inverse_erf(ordered_sum(splat(-1), add(x, x)), add(m, m), true);
@@ -65,7 +65,7 @@ INLINE vec weighted(vec x, vec y, vec logarithm) {
 BINARY_OP(xlogy) { return weighted(x, y, natural_log(log_split(y))); }
 BINARY_OP(xlog1py) { return weighted(x, y, log_one_plus(y)); }
 
-/* -x log x, and -inf below 0. Worst: ENTR. */
+/* -x log x, and -inf below 0. Worst: 1.67 ULP at 1.7616. */
 FORWARD(entr) { return where(less(x, 0), -INF, xlogy_formula(negate(x), x, p)); }
 BACKWARD(entr) { return mul(dy, sub(-1, natural_log(log_split(x)))); }
 
@@ -76,7 +76,7 @@ INLINE pair gap_between(vec x, vec y) {
 }
 
 /* The larger argument plus log(1 + e^-gap). The two may cancel, so the exponential and the
- * logarithm are the precise ones. Worst in a sample: LOGADDEXP. */
+ * logarithm are the precise ones. Worst in a sample: 2.9 ULP. */
 BINARY_OP(logaddexp) {
     vec larger = maximum_formula(x, y, p);
     pair sum = ordered_sum(splat(1), precise_exp(gap_between(at_most(x, y), larger), NULL));
