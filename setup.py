@@ -25,9 +25,14 @@ KERNEL_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
     "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
     # These keep a vec's registers interleaved, and spill fewer of them.
-    "gcc": "-fno-tree-ter -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2".split(),
+    "gcc": [
+        "-fno-tree-ter",
+        "-fschedule-insns",
+        "-fsched-pressure",
+        "--param=sched-pressure-algorithm=2",
+    ],
 }
-# MinGW's gcc does not align the stack for AVX, and cannot describe AVX-512's registers to unwinders.
+# MinGW's gcc does not align the stack for AVX, and its unwind tables cannot describe AVX-512.
 MINGW_AVX = ["-Wa,-muse-unaligned-vector-move", "-fno-asynchronous-unwind-tables"]
 # A back end's flags reach its own kernels and nothing else.
 BACKEND_FLAGS = {
@@ -47,6 +52,8 @@ BACKEND_FLAGS = {
 
 if sysconfig.get_platform().endswith("universal2"):  # each CPU needs a build of its own
     os.environ.setdefault("ARCHFLAGS", f"-arch {os.uname().machine}")
+if os.environ.get("ARCHFLAGS", "").count("-arch") > 1:
+    raise SystemExit("fastact is built for one CPU at a time: give ARCHFLAGS a single -arch")
 
 
 def flags_for(facts: set[str], *tables: dict[str, list[str]]) -> list[str]:
@@ -78,6 +85,8 @@ class BuildWithKernels(build_ext):
             return str(built)
 
         backends = [backend for backend in BACKEND_FLAGS if backend in facts]
+        # MSVC's driver sets itself up on first use, which must not be from several threads. The
+        # question above has seen to that.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             variants = product(KERNEL_SOURCES, backends, (32, 64))
             ext.extra_objects = list(pool.map(compile_kernels, variants))

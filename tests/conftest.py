@@ -1,5 +1,6 @@
 import collections
 import importlib
+import os
 import re
 import zlib
 
@@ -8,6 +9,9 @@ import support
 
 import fastact
 from fastact._runtime import use_backend
+
+# torch is a reference here, and on one thread its results cannot depend on a race.
+os.environ.setdefault("MKL_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

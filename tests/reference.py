@@ -129,7 +129,7 @@ class Case:
     parameters: dict = field(default_factory=dict)
     domain: tuple = (-np.inf, np.inf)
     switches: tuple = ()  # where a formula changes; their negatives are tried too
-    limits: tuple = (-np.inf, np.inf)
+    limits: tuple = (-np.inf, np.inf)  # which no result may pass
     slope_crosses_zero: bool = False
     label: str = ""
 

@@ -189,7 +189,8 @@ def test_elementwise_ops_agree_with_autograd(torch, case):
         "swish": F.silu,
     }.get(case.name)
     spellings = [case.name, case.name.replace("_", "")]
-    theirs = theirs or next(getattr(m, n) for m in (F, torch) for n in spellings if hasattr(m, n))
+    found = [theirs, *(getattr(module, n, None) for module in (F, torch) for n in spellings)]
+    theirs = next(filter(None, found), None) or pytest.skip("torch has no op of this name")
     x = np.concatenate(
         [uniform(200, FLOAT64, 8), uniform(50, FLOAT64, 1), list(KINKS.get(case.name, []))]
     )

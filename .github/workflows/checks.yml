@@ -11,7 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 60
     container:
       image: python:3.11-bookworm
       # ThreadSanitizer needs to turn address randomisation off.

@@ -12,6 +12,7 @@ jobs:
   wheels:
     name: ${{ matrix.build }}
     runs-on: ${{ matrix.runner }}
+    timeout-minutes: 180
     strategy:
       fail-fast: false
       matrix:

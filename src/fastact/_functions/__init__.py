@@ -1,4 +1,4 @@
-"""The documented functions, with a module for each family of csrc/ops and csrc/rows."""
+"""The documented functions, with a module for each family."""
 
 from .._calls.activations import UNARIES
 from . import (  # noqa: F401  (each adds its own to FUNCTIONS)
