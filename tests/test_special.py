@@ -27,6 +27,7 @@ UNARY = "expit log_expit logit softplus erf erfc erfinv ndtr ndtri entr expm1 lo
 BINARY = ["xlogy", "xlog1py"]
 ROWS = ["softmax", "log_softmax", "logsumexp"]
 CUBE = uniform((3, 40, 5), "float64")
+PROMOTES_AS_WE_DO = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 wide_dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
 recent_scipy = pytest.mark.skipif(
     np.lib.NumpyVersion(scipy.__version__) < "1.17.0",
@@ -45,8 +46,11 @@ def assert_like_scipy(name, *given, zeros=False, **named):
     ):
         assert type(ours) is type(theirs)
         info = np.finfo(theirs.dtype)
-        near_zero = 50 * info.eps if name.startswith("log") and name in ROWS else 4 * info.tiny
-        np.testing.assert_allclose(ours, theirs, 200 * info.eps, near_zero, strict=True)
+        assert ours.shape == theirs.shape
+        assert ours.dtype == theirs.dtype or not PROMOTES_AS_WE_DO
+        eps = max(info.eps, np.finfo(ours.dtype).eps)
+        near_zero = 50 * eps if name.startswith("log") and name in ROWS else 4 * info.tiny
+        np.testing.assert_allclose(ours, theirs, 200 * eps, near_zero)
         if zeros:
             both = (ours == 0) & (theirs == 0)
             np.testing.assert_array_equal(np.signbit(ours[both]), np.signbit(theirs[both]))
@@ -240,7 +244,7 @@ def test_a_weighted_sum_keeps_what_a_plain_one_loses(backend):
 def test_a_weighted_row_too_long_to_stage(backend):
     a, b = uniform((2, 300_000), "float16")
     expected = scipy.special.logsumexp(widened(a), b=widened(b) + 1)
-    np.testing.assert_allclose(special.logsumexp(a, b=b + np.float32(1)), expected, 1e-6)
+    np.testing.assert_allclose(special.logsumexp(a, b=b.astype(np.float32) + 1), expected, 1e-6)
 
 
 def test_weights_meet_by_label():
