@@ -2,7 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from ops import Result, reference
+from ops import Result, reference, ulp_errors
 from page import DOCS
 from peers import PEERS, with_fastact
 
@@ -54,7 +54,7 @@ def errors() -> None:
         for name, contestant in {**PEERS, "fastact": with_fastact}.items():
             y = np.array(contestant(op, x, np.empty_like(x))())
             style = {"color": "black", "linewidth": 2} if name == "fastact" else {"linewidth": 1}
-            panel.semilogy(x.mean(1), reference.ulp_errors(y, exact).max(1), label=name, **style)
+            panel.semilogy(x.mean(1), ulp_errors(y, exact).max(1), label=name, **style)
         panel.axhline(4, color=GREY, linestyle=":", label="fastact's bound")
         panel.set(title=op, xlabel="x", ylim=(0.3, 1e8))
     panels[0].set_ylabel("worst float32 error, ULP")

@@ -16,6 +16,7 @@ from fastact._runtime import backend, backends, use_backend
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import reference
 import row_reference
+from precision import ulp_errors
 
 COMPUTED = (
     "exp log tanh sigmoid silu gelu gelu_tanh elu softplus mish erf log1p sin tan asin atan sinh "
@@ -54,7 +55,7 @@ def worst_errors(op: str, x: Any, results: dict[str, Any]) -> dict[str, float]:
     else:
         exact = row_reference.exact_rows(getattr(row_reference, op), x[:rows]).ravel()
     return {
-        name: float(reference.ulp_errors(y[:rows].astype(x.dtype).ravel(), exact).max())
+        name: float(ulp_errors(y[:rows].astype(x.dtype).ravel(), exact).max())
         for name, y in results.items()
     }
 

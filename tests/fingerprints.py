@@ -7,8 +7,9 @@ import hashlib
 import random
 
 import numpy as np
+from precision import DTYPES
 from random_programs import as_fused, random_program
-from reference import CASES, DTYPES, SPECIAL
+from reference import CASES, SPECIAL
 from support import bits, cast, specials
 
 import fastact

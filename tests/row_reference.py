@@ -3,7 +3,8 @@
 from types import SimpleNamespace
 
 import numpy as np
-from reference import FLOAT64, IN_FLOAT64, IN_MPMATH, mp, widened
+from precision import FLOAT64, mp, widened
+from reference import IN_FLOAT64, IN_MPMATH
 
 ON_MPMATH_ARRAYS = SimpleNamespace(
     **{name: np.frompyfunc(getattr(IN_MPMATH, name), 1, 1) for name in ("exp", "log1p", "sqrt")}

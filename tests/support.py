@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference import CASES, DEFAULTS, DTYPES, SPECIAL, finfo, widened
+from precision import DTYPES, finfo, widened
+from reference import CASES, DEFAULTS, SPECIAL
 
 import fastact
 from fastact._runtime import use_backend

@@ -2,17 +2,8 @@
 
 import numpy as np
 import pytest
-from reference import (
-    BY_NAME,
-    DEFAULTS,
-    FLOAT32,
-    FLOAT64,
-    exact_values,
-    in_float64,
-    slope_unit,
-    ulp_errors,
-    widened,
-)
+from precision import FLOAT32, FLOAT64, ulp_errors, widened
+from reference import BY_NAME, DEFAULTS, exact_values, in_float64, slope_unit
 from support import (
     assert_same_bits,
     assert_within,

@@ -9,7 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from reference import BFLOAT16, DEFAULTS
+from precision import BFLOAT16
+from reference import DEFAULTS
 from support import (
     assert_same_bits,
     cast,

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from reference import BFLOAT16
+from precision import BFLOAT16
 from support import assert_same_bits, every_dtype, run_python, uniform
 
 import fastact

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from reference import BFLOAT16, DTYPES, FLOAT16, FLOAT32, FLOAT64, widened
+from precision import BFLOAT16, DTYPES, FLOAT16, FLOAT32, FLOAT64, widened
 from support import LAYOUTS, assert_same_bits, cast, effort, every_dtype, specials, uniform
 
 import fastact

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.special
-from reference import DTYPES, FLOAT32
+from precision import DTYPES, FLOAT32
 from support import assert_same_bits, cast, effort, every_dtype, peak_memory, specials, uniform
 
 import fastact

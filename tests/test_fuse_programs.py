@@ -4,8 +4,8 @@ import random
 
 import numpy as np
 import pytest
+from precision import BFLOAT16, FLOAT16, FLOAT32, FLOAT64
 from random_programs import as_fused, in_torch, random_program, step_by_step
-from reference import BFLOAT16, FLOAT16, FLOAT32, FLOAT64
 from support import LAYOUTS, assert_same_bits, cast, effort, specials, uniform
 
 import fastact

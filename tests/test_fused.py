@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from reference import DTYPES, FLOAT32, widened
+from precision import DTYPES, FLOAT32, widened
 from support import (
     LAYOUTS,
     assert_same_bits,

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 import pytest
-from reference import DTYPES
+from precision import DTYPES
 from support import LAYOUTS, cast, effort, specials
 
 import fastact

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import row_reference
-from reference import DEFAULTS, FLOAT64, mp, ulp_errors, widened
+from precision import FLOAT64, mp, ulp_errors, widened
+from reference import DEFAULTS
 from support import (
     LAYOUTS,
     assert_same_bits,

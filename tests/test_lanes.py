@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from reference import BY_NAME, DTYPES
+from precision import DTYPES
+from reference import BY_NAME
 from support import (
     LAYOUTS,
     assert_same_bits,

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from reference import FLOAT64, IN_FLOAT64, IN_MPMATH, mp, sigmoid, ulp_errors, widened
+from precision import FLOAT64, mp, ulp_errors, widened
+from reference import IN_FLOAT64, IN_MPMATH, sigmoid
 from support import (
     assert_same_bits,
     assert_within,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import row_reference
-from reference import FLOAT32, FLOAT64, ulp_errors
+from precision import FLOAT32, FLOAT64, ulp_errors
 from row_reference import exact_rows
 from support import (
     LAYOUTS,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import FLOAT64, mp, ulp_errors, widened
+from precision import FLOAT64, mp, ulp_errors, widened
 from support import (
     assert_same_bits,
     assert_within,

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from reference import FLOAT64
+from precision import FLOAT64
 from support import assert_same_bits, cast, every_case, every_dtype, uniform
 
 import fastact

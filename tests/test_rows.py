@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import row_reference
 import scipy.special
-from reference import FLOAT32, FLOAT64, finfo, ulp_errors, widened
+from precision import FLOAT32, FLOAT64, finfo, ulp_errors, widened
 from row_reference import exact_rows
 from support import (
     LAYOUTS,

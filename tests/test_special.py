@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.special
-from reference import BFLOAT16, FLOAT16, FLOAT64, mp, ulp_errors, widened
+from precision import BFLOAT16, FLOAT16, FLOAT64, mp, ulp_errors, widened
 from support import (
     LAYOUTS,
     assert_same_bits,
@@ -144,6 +144,14 @@ def test_axes(backend, axis, dtype):
     for b in (None, abs(x[::-1])):
         assert_like_scipy("logsumexp", x, axis, b, True)
         assert_like_scipy("logsumexp", x, axis=axis, b=b, return_sign=True)
+
+
+@recent_scipy
+@pytest.mark.parametrize("axis", [None, ()], ids=str)
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_the_axes_of_a_scalar(axis, keepdims):
+    assert_like_scipy("logsumexp", 3.0, axis, None, keepdims)
+    assert_like_scipy("logsumexp", 3.0, axis, -2.0, keepdims, True)
 
 
 AWKWARD_ROWS = [[inf, 1, 2], [-inf, 1, 2], [inf, -inf, 0], [inf, inf, 0], [-inf] * 3, [nan, 1, 2]]

@@ -26,6 +26,7 @@ from fastact._runtime import use_backend
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 import reference  # noqa: E402
+from precision import ulp_errors, unit_in_last_place  # noqa: E402
 
 PAGE = ROOT / "docs/accuracy.md"
 reference.FAR = 700  # far enough for float32, and short of where float64's exp turns slow
@@ -76,7 +77,7 @@ def worst_in_block(subject: Subject, x: Any, y: Any, exact: Any) -> Worst:
     (off,) = np.nonzero((y != rounded) & ~(np.isnan(y) & np.isnan(rounded)) & subject.covers(x))
     if not off.size:
         return 0.0, 0.0
-    errors = reference.ulp_errors(y[off], exact[off], subject.least_unit(x[off]))
+    errors = ulp_errors(y[off], exact[off], subject.least_unit(x[off]))
     errors[subject.leaves_range(y[off])] = np.inf
     return float(errors.max()), float(x[off][errors.argmax()])
 
@@ -89,7 +90,7 @@ def ceilings(subject: Subject, x: Any, results: list[Any]) -> Any:
     low, high = samples.min(1), samples.max(1)
     least = np.where(low * high > 0, np.minimum(abs(low), abs(high)), 0)
     least = np.maximum(least, np.min(subject.least_unit(x[:, [0, -1]]) + np.zeros((1, 2)), 1))
-    units = reference.unit_in_last_place(least, np.float32)
+    units = unit_in_last_place(least, np.float32)
     fits = abs(cubics @ POWERS[:, SAMPLES] - samples).max(1) <= MISFIT * units
 
     gaps = np.empty((len(results), len(x)))

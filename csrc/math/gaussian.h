@@ -12,6 +12,16 @@ INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
 #endif
 }
 
+/* That Gaussian times a factor, and over a divisor. */
+INLINE vec gaussian_times(vec a, double rate, vec factor, bool full_range) {
+    exp_parts e = gaussian_split(a, rate, full_range);
+    return uncap_tail(mul(capped_exp(e), factor), e);
+}
+INLINE vec gaussian_over(vec a, double rate, vec divisor, bool full_range) {
+    exp_parts e = gaussian_split(a, rate, full_range);
+    return uncap_tail(divide(capped_exp(e), divisor), e);
+}
+
 /* D(a) = start + a (slope - v). The fitted v supplies under a fifth of D, which shrinks its
  * errors as much. */
 INLINE vec tail_divisor(vec a, double start, double slope, vec v) {

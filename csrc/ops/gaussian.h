@@ -15,8 +15,7 @@ INLINE vec gelu_exact(vec x, bool full_range) {
 INLINE vec gelu_exact_slope(vec x, bool full_range) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range);
     vec factor = neg_mul_add(a, NORMAL_PEAK, divide(1, normal_divisor(a)));
-    exp_parts e = gaussian_split(a, 0.5, full_range);
-    vec left = uncap_tail(mul(capped_exp(e), factor), e);
+    vec left = gaussian_times(a, 0.5, factor, full_range);
     return where(less(x, 0), left, sub(1, left));
 }
 
@@ -65,15 +64,14 @@ FORWARD(erf) {
     return divide(mul(t, 4), mul_add(t, t, 4));
 }
 BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
-    exp_parts e = gaussian_split(size_up_to(x, ERFC_LIMIT, full_range), 1, full_range);
-    return mul(dy, uncap_tail(mul(capped_exp(e), ERF_PEAK_SLOPE), e));
+    vec a = size_up_to(x, ERFC_LIMIT, full_range);
+    return mul(dy, gaussian_times(a, 1, splat(ERF_PEAK_SLOPE), full_range));
 }
 
 /* The tail at |x|, mirrored for x < 0. Worst: 3.35 ULP at 2.8432. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
-    vec a = size_up_to(x, ERFC_LIMIT, full_range), divisor = erfc_divisor(a);
-    exp_parts e = gaussian_split(a, 1, full_range);
-    vec tail = uncap_tail(divide(capped_exp(e), divisor), e);
+    vec a = size_up_to(x, ERFC_LIMIT, full_range);
+    vec tail = gaussian_over(a, 1, erfc_divisor(a), full_range);
     return where(less(x, 0), sub(2, tail), tail);
 }
 BACKWARD(erfc) { return negate(erf_grad_formula(dy, x, p)); }

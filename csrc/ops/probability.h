@@ -35,14 +35,13 @@ BACKWARD(erfinv) {
 
 /* Phi(x): the tail at |x|, mirrored for x > 0. Worst: 3.47 ULP at -3.8463. */
 FORWARD_BY_RANGE(ndtr, NORMAL_ORDINARY) {
-    vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
-    exp_parts e = gaussian_split(a, 0.5, full_range);
-    vec tail = uncap_tail(divide(capped_exp(e), divisor), e);
+    vec a = size_up_to(x, NORMAL_LIMIT, full_range);
+    vec tail = gaussian_over(a, 0.5, normal_divisor(a), full_range);
     return where(greater(x, 0), sub(1, tail), tail);
 }
 BACKWARD(ndtr) {
-    exp_parts e = gaussian_split(size_up_to(x, NORMAL_LIMIT, true), 0.5, true);
-    return mul(dy, uncap_tail(mul(capped_exp(e), NORMAL_PEAK), e));
+    return mul(dy,
+               gaussian_times(size_up_to(x, NORMAL_LIMIT, true), 0.5, splat(NORMAL_PEAK), true));
 }
 
 /* sqrt(2) erfinv(2 x - 1), without rounding the argument. Worst: 2.63 ULP at 0.026767. */

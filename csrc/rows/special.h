@@ -21,7 +21,8 @@ enum { B = 1 };
 /* The parameter says what to give. _functions/special.py has the same list. */
 enum { LOG_OF_SUM, LOG_OF_SIZE, SIGN_OF_SUM };
 
-enum { SHRINK = DY_SUM }; /* a row's factor for its weights */
+/* A row's factor for its weights. No gradient runs here, so it can have that place. */
+enum { SHRINK = DY_SUM };
 
 INLINE vec weight_b(const line *l, size_t i) { return mul(input(l, B, i), row_value(l, SHRINK)); }
 

@@ -351,7 +351,8 @@ def logsumexp(
         given = a, 1 if b is None else b, axis, keepdims
         results = [log_of_sum(*given, LOG_OF_SIZE if return_sign else LOG_OF_SUM, dtype=dtype)]
         results += [sign_of_sum(*given, SIGN_OF_SUM, dtype=dtype)] if return_sign else []
-    if keepdims and np.isscalar(results[0]):  # SciPy gives a scalar one axis to keep
+    reduces = not (keepdims or (isinstance(axis, tuple) and not axis))
+    if not reduces and np.isscalar(results[0]):  # SciPy takes a scalar for an array of one axis
         results = [np.reshape(result, 1) for result in results]
     return tuple(results) if return_sign else results[0]
 

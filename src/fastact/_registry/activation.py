@@ -179,9 +179,16 @@ def assembled(
 ) -> Activation:
     op = function._op if isinstance(function, Function) else None
     unary = (function, tuple(parameters.values())) if op and op.is_unary else None
-    values = fit, function, name, op, parameters, spelling, unary
     activation = object.__new__(Activation)
-    for slot, value in zip(Activation.__slots__, values, strict=True):
+    for slot, value in {
+        "_fit": fit,
+        "_function": function,
+        "_name": name,
+        "_op": op,
+        "_parameters": parameters,
+        "_spelling": spelling,
+        "_unary": unary,
+    }.items():
         object.__setattr__(activation, slot, value)
     return activation
 

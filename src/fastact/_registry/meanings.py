@@ -39,9 +39,8 @@ class ByShape(NamedTuple):
 
     own: Own
     fit: Fit
-    respelt: Mapping[
-        str, Any
-    ] = {}  # parameters of theirs in one spelling, so that equals are equal
+    # Parameters of theirs in one spelling, so that Activations that mean the same are equal.
+    respelt: Mapping[str, Any] = {}
 
 
 Translation: TypeAlias = Own | Composite | ByShape
