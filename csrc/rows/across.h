@@ -22,33 +22,34 @@ INLINE void keep_sum_at(fa_row_sums sums, size_t i, pair sum) {
     store((real *)sums.lows + i, sum.low);
 }
 
-/* Adds a line to one sum, and to a second unless `other` is null. */
-INLINE void add_line(const line *l, fa_row_sums sums, term_function *term, fa_row_sums other_sums,
-                     term_function *other) {
-    const size_t start = l->part.start, last = l->part.length - LANES;
-    pair end = add_apart(sum_at(sums, start + last), term(l, last));
-    pair other_end = other ? add_apart(sum_at(other_sums, start + last), other(l, last)) : end;
-    for (size_t i = 0; i < last; i += LANES) {
-        vec own = term(l, i), second = other ? other(l, i) : own;
-        keep_sum_at(sums, start + i, add_apart(sum_at(sums, start + i), own));
-        if (other)
-            keep_sum_at(other_sums, start + i, add_apart(sum_at(other_sums, start + i), second));
+/* The sum at i, with the terms of some lines added. */
+INLINE pair add_down(line *l, size_t first, size_t end, size_t i, fa_row_sums sums,
+                     term_function *term) {
+    pair sum = sum_at(sums, l->part.start + i);
+    for (size_t k = first; k < end; k++) {
+        move_to_line(l, k);
+        sum = add_apart(sum, term(l, i));
     }
-    keep_sum_at(sums, start + last, end);
-    if (other) keep_sum_at(other_sums, start + last, other_end);
+    return sum;
 }
 
+INLINE void add_lines(line *l, size_t first, size_t end, fa_row_sums sums, term_function *term) {
+    const size_t start = l->part.start, last = l->part.length - LANES;
+    pair at_the_end = add_down(l, first, end, last, sums, term);
+    for (size_t i = 0; i < last; i += LANES)
+        keep_sum_at(sums, start + i, add_down(l, first, end, i, sums, term));
+    keep_sum_at(sums, start + last, at_the_end);
+}
+
+/* One sum at a time, since two do not fit in AVX2's registers. It stays there for a few lines. */
 INLINE void across_each(line l, size_t lines, const panel *p, term_function *term,
                         term_function *other) {
+    enum { AT_ONCE = 4 };
     const fa_row_sums first = p->batch->sums[0], second = p->batch->sums[1];
-    for (size_t k = 0; k < lines; k++) {
-        move_to_line(&l, k);
-        if (first.highs && second.highs)
-            add_line(&l, first, term, second, other);
-        else if (first.highs)
-            add_line(&l, first, term, first, NULL);
-        else
-            add_line(&l, second, other, second, NULL);
+    for (size_t k = 0; k < lines; k += AT_ONCE) {
+        const size_t end = fa_smaller(k + AT_ONCE, lines);
+        if (first.highs) add_lines(&l, k, end, first, term);
+        if (second.highs) add_lines(&l, k, end, second, other);
     }
 }
 
