@@ -143,7 +143,12 @@ INLINE vec uncap_tail(vec y, exp_parts e) {
     return gradual_product(y, biased_power(e));
 }
 
-/* Likewise for y = numerator / (e^t + a term near 1), which vanishes as t rises. */
+/* For a tail times any factor. `uncap` would do, but is slow where its first product underflows. */
+INLINE vec uncap_scaled_tail(vec y, double factor, exp_parts e) {
+    return RARELY(fabs(factor) > 256) ? uncap(y, e) : uncap_tail(y, e);
+}
+
+/* As `uncap_tail`, for y = numerator / (e^t + a term near 1), which vanishes as t rises. */
 INLINE vec uncap_quotient(vec y, exp_parts e) {
     e.excess = negate(e.excess);
     return uncap_tail(y, e);
@@ -155,10 +160,10 @@ INLINE vec exponential(vec t, bool full_range) {
     return uncap(capped_exp(e), e);
 }
 
-/* factor e^t, with no overflow or underflow on the way. */
+/* factor e^t for t <= 0, with no underflow on the way. */
 INLINE vec scaled_exp(vec t, double factor, bool full_range) {
     exp_parts e = exp_split(t, 1, full_range);
-    return uncap(mul(capped_exp(e), factor), e);
+    return uncap_scaled_tail(mul(capped_exp(e), factor), factor, e);
 }
 
 /* No negative t needs the full range: from -40 down, the difference rounds to -1. */

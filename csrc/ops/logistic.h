@@ -65,7 +65,7 @@ BACKWARD(swish) { return silu_grad_formula(dy, scaled(x, p[0]), p); }
 /* factor log(1 + e^-|t|): what softplus adds to a rectifier. */
 INLINE vec softplus_bump(vec t, double factor, bool full_range) {
     exp_parts e = exp_split(magnitude(t), -1, full_range);
-    return uncap(times(log1p_up_to_one(capped_exp(e)), factor), e);
+    return uncap_scaled_tail(times(log1p_up_to_one(capped_exp(e)), factor), factor, e);
 }
 
 /* max(x, 0) + log1p(e^-|x|). Worst: 2.84 ULP at -0.47670. */
