@@ -145,7 +145,7 @@ INLINE vec uncap_tail(vec y, exp_parts e) {
 
 /* For a tail times any factor. `uncap` would do, but is slow where its first product underflows. */
 INLINE vec uncap_scaled_tail(vec y, double factor, exp_parts e) {
-    return RARELY(fabs(factor) > 256) ? uncap(y, e) : uncap_tail(y, e);
+    return RARELY(factor > 256 || factor < -256) ? uncap(y, e) : uncap_tail(y, e);
 }
 
 /* As `uncap_tail`, for y = numerator / (e^t + a term near 1), which vanishes as t rises. */
