@@ -55,6 +55,9 @@ PRELUDE = """
 on_linux = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs /proc and two CPUs"
 )
+# gcc's AddressSanitizer keeps malloc's locks across a fork. A child can hang on one if another
+# thread was allocating, as it does in the pool's first call.
+MALLOC_SURVIVES_FORK = "address" not in os.environ.get("SANITIZE", "")
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
@@ -92,7 +95,9 @@ def test_workers_start_on_need_and_sleep_when_idle():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
 def test_a_child_forked_in_the_middle_of_a_call():
-    code = """
+    code = f"""
+        if not {MALLOC_SURVIVES_FORK}:
+            assert right() and settled(workers())
         stop = threading.Event()
         def keep_busy():
             while not stop.is_set():
@@ -107,6 +112,22 @@ def test_a_child_forked_in_the_middle_of_a_call():
         print(statuses, right())
     """
     assert run_python(PRELUDE + code, PYTHONWARNINGS="ignore") == "[0, 0, 0, 0, 0] True"
+
+
+@on_linux
+@pytest.mark.skipif(not MALLOC_SURVIVES_FORK, reason="AddressSanitizer's malloc may hang a child")
+def test_a_child_forked_as_the_pool_starts_gets_workers_of_its_own():
+    code = """
+        def in_child(check):
+            if not (child := os.fork()):
+                os._exit(0 if check() else 1)
+            return os.waitpid(child, 0)[1] == 0
+        def race():
+            threading.Thread(target=fastact.gelu, args=[x]).start()
+            return in_child(lambda: right() and len(workers()) == 2)
+        print(all(in_child(race) for _ in range(40)))
+    """
+    assert run_python(PRELUDE + code, PYTHONWARNINGS="ignore") == "True"
 
 
 def test_the_interpreter_exits_in_the_middle_of_a_call():

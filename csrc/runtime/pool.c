@@ -27,7 +27,7 @@ static struct {
     _Atomic uint64_t offer;
     atomic_size_t unfinished;
     monitor work_finished;
-    bool ready, fork_handled;
+    bool ready;
     int worker_count, placed_count; /* how many have started, and how many keep to `cpus` */
     cpu_list cpus;
     struct {
@@ -41,9 +41,20 @@ static struct {
     fenv_t environment; /* the caller's, so that it does not matter who runs a chunk */
 } pool;
 
+/* A forked child has none of the workers, and perhaps locks that they held. */
+static void forget_workers(void) {
+    pool.ready = false, pool.worker_count = pool.placed_count = 0;
+    pool.offer = 0;
+    pool.busy = false;
+}
+
 int fastact_get_num_threads(void) { return thread_limit; }
 
 void fastact_set_num_threads(int count) {
+    /* Before any job, or a child forked during the first would find the pool busy for ever. */
+    static atomic_bool fork_handled;
+    if (!fork_handled) fork_handled = call_in_forked_child(forget_workers);
+    if (!fork_handled) return;
     thread_limit = count < 1 ? 1 : count > FA_MAX_THREADS ? FA_MAX_THREADS : count;
 }
 
@@ -92,18 +103,10 @@ static void worker_main(int thread) {
     }
 }
 
-/* A forked child has none of the workers, and perhaps locks that they held. */
-static void forget_workers(void) {
-    pool.ready = false, pool.worker_count = pool.placed_count = 0;
-    pool.offer = 0;
-    pool.busy = false;
-}
-
 /* Readies what workers it can, up to `wanted`, and returns how many. */
 static int recruit(int wanted) {
     cpu_list cpus;
-    if (!pool.fork_handled) pool.fork_handled = call_in_forked_child(forget_workers);
-    if (!pool.fork_handled || !find_spare_cpus(&cpus)) return 0;
+    if (!find_spare_cpus(&cpus)) return 0;
     if (!pool.ready) monitor_init(&pool.work_finished);
     pool.ready = true;
     for (; pool.worker_count < wanted; pool.worker_count++) {
