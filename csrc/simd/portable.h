@@ -1,12 +1,13 @@
 /* Plain C, with no intrinsics. Under GCC and Clang a register is their generic 16-byte vector,
- * which they map to whatever SIMD the target has; elsewhere it is one scalar. The operators mean
- * the same for both. vec.h says what each primitive must do. */
+ * which they map to whatever SIMD the target has. Elsewhere it is one scalar, as it is on 32-bit
+ * Arm, where GCC would split each vector up again. The operators mean the same for both. vec.h
+ * says what each primitive must do. */
 #pragma once
 #include "real.h"
 #include <math.h>
 
 #define REGS 2
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(__arm__)
 #define ACROSS_LANES(type) type __attribute__((vector_size(sizeof(type) * 16 / sizeof(real))))
 #define CONVERT(x, type) __builtin_convertvector(x, type)
 #define MASK_IF(comparison) ((reg_mask)(comparison))
