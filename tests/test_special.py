@@ -28,10 +28,10 @@ BINARY = ["xlogy", "xlog1py"]
 ROWS = ["softmax", "log_softmax", "logsumexp"]
 CUBE = uniform((3, 40, 5), "float64")
 PROMOTES_AS_WE_DO = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
+SCIPY_VERSION = np.lib.NumpyVersion(scipy.__version__)
 wide_dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
 recent_scipy = pytest.mark.skipif(
-    np.lib.NumpyVersion(scipy.__version__) < "1.17.0",
-    reason="an older SciPy's logsumexp treats infinities otherwise",
+    SCIPY_VERSION < "1.17.0", reason="an older SciPy's logsumexp treats infinities otherwise"
 )
 
 
@@ -192,6 +192,8 @@ WEIGHTED = {
 @pytest.mark.parametrize("name", WEIGHTED)
 @pytest.mark.parametrize("return_sign", [False, True])
 def test_weights(backend, name, return_sign):
+    if name == "a number" and SCIPY_VERSION < "1.16.0":
+        pytest.skip("an older SciPy lets a Python number widen float32")
     a, b = WEIGHTED[name]
     for axis, keepdims in ((0, False), (-1, True), *[(None, False)] * (name != "empty")):
         assert_like_scipy("logsumexp", a, axis, b, keepdims, return_sign)
