@@ -24,14 +24,14 @@ COMMON_FLAGS = {
 KERNEL_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
     "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
-    # These keep a vec's registers interleaved, and spill fewer of them.
-    "gcc": [
-        "-fno-tree-ter",
-        "-fschedule-insns",
-        "-fsched-pressure",
-        "--param=sched-pressure-algorithm=2",
-    ],
 }
+# These keep a vec's registers interleaved, and spill fewer. `portable` gains nothing by them.
+SCHEDULING = [
+    "-fno-tree-ter",
+    "-fschedule-insns",
+    "-fsched-pressure",
+    "--param=sched-pressure-algorithm=2",
+]
 # MinGW's gcc does not align the stack for AVX, and its unwind tables cannot describe AVX-512.
 MINGW_AVX = ["-Wa,-muse-unaligned-vector-move", "-fno-asynchronous-unwind-tables"]
 # A back end's flags reach its own kernels and nothing else.
@@ -39,14 +39,16 @@ BACKEND_FLAGS = {
     "avx512": {
         "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma", "-mf16c"],
         "msvc": ["/arch:AVX512"],
+        "gcc": SCHEDULING,
         "mingw gcc": MINGW_AVX,
     },
     "avx2": {
         "unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"],
         "msvc": ["/arch:AVX2"],
+        "gcc": SCHEDULING,
         "mingw gcc": MINGW_AVX,
     },
-    "neon": {},
+    "neon": {"gcc": SCHEDULING},
     "portable": {},
 }
 
