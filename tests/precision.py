@@ -36,7 +36,10 @@ def ulp_errors(got, exact, at_least=0.0):
         if exact.dtype == object:
             beyond = mp.ldexp(1, 1024)
             clip = np.frompyfunc(lambda v: max(-beyond, min(mp.mpf(v), beyond)), 1, 1)
-            gaps, exact = clip(got) - clip(exact), exact.astype(np.float64)
+            got, exact = np.broadcast_arrays(got, exact)
+            gaps, rounded = np.array(exact - got, object), exact.astype(np.float64)
+            huge = np.isinf(got) | np.isinf(rounded)
+            gaps[huge], exact = clip(exact[huge]) - clip(got[huge]), rounded
             unit = unit_in_last_place(np.maximum(abs(exact), at_least), dtype)
             errors = np.where(
                 np.isnan(got) | np.isnan(exact), np.nan, abs(gaps / unit).astype(np.float64)

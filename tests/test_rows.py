@@ -1,5 +1,7 @@
 """softmax, log_softmax, logsumexp and the norms."""
 
+import functools
+
 import numpy as np
 import pytest
 import row_reference
@@ -263,18 +265,23 @@ PIECEWISE_CALLS = {
 }
 
 
+@functools.cache
+def in_rows_and_in_columns(shape, dtype):
+    """Among the rows are those that need passes of their own: huge, offset and special ones."""
+    x, other = both = uniform((2, *shape), dtype)
+    x[:4] = awkward_rows(shape[1], dtype)[[6, 7, 13, 20]]
+    x[-1, -2] = inf
+    return both, (np.asfortranarray(x), np.asfortranarray(other))
+
+
 @every_dtype
 @pytest.mark.parametrize("name", PIECEWISE_CALLS)
 @pytest.mark.parametrize(
     "shape", [(165, 2047), (5, 60_001), (70, 4129), (40, 9600)][: effort(4)], ids=str
 )
 def test_columns_walked_in_pieces_give_the_bits_of_whole_rows(backend, dtype, name, shape):
-    """Among the rows are those that need passes of their own: huge, offset and special ones."""
-    x, other = uniform((2, *shape), dtype)
-    x[:4] = awkward_rows(shape[1], dtype)[[6, 7, 13, 20]]
-    x[-1, -2] = inf
-    call = PIECEWISE_CALLS[name]
-    assert_same_bits(call(np.asfortranarray(x), np.asfortranarray(other)), call(x, other))
+    call, (rows, columns) = PIECEWISE_CALLS[name], in_rows_and_in_columns(shape, dtype)
+    assert_same_bits(call(*columns), call(*rows))
 
 
 @pytest.mark.parametrize("name", PIECEWISE_CALLS)
