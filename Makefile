@@ -158,14 +158,14 @@ test-avx512: build/x86_64/python
 test-old-numpy: build/$(HOST)/python
 	cd build/$(HOST)/source && tools/test_in_venv.sh python "$$(ls $$PWD/../wheel/*.whl) numpy==1.26.*" $(QUICK)
 
-test-free-threaded:
+test-free-threaded: .venv/pyvenv.cfg
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \
 		tools/test_in_venv.sh $(FREE_THREADED_PYTHON) . $(QUICK)
 
-test-sanitizers:
+test-sanitizers: .venv/pyvenv.cfg
 	SANITIZE=address,undefined tools/test_in_venv.sh $(PYTHON) . $(QUICK)
 
-test-races:
+test-races: .venv/pyvenv.cfg
 	SANITIZE=thread tools/test_in_venv.sh $(PYTHON) . $(QUICK) tests/test_threads.py
 
 check-workflows: .venv/with-workflows

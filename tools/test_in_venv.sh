@@ -9,19 +9,24 @@ trap 'rm -rf "$scratch"' EXIT
 # A copy, so that no object file is shared with a build that had other flags.
 tar -c --exclude={'*.so','*.egg-info',__pycache__} README.md pyproject.toml setup.py \
     csrc docs examples src tests tools | tar -x -C "$scratch"
-"$interpreter" -m venv --upgrade-deps "$scratch/venv" >/dev/null
+"$interpreter" -m venv --without-pip "$scratch/venv"
 cd "$scratch"
 if [ -n "${SANITIZE:-}" ]; then
     export LDFLAGS="-fsanitize=$SANITIZE"
     export CFLAGS="$LDFLAGS -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope -fno-inline"
+    # These must follow setup.py's flags. They cut the compile time to less than half.
+    printf '#!/bin/sh\nexec gcc "$@" -O1 -fno-schedule-insns\n' >cc
+    chmod +x cc
+    export CC=$scratch/cc
 fi
 set -f
-venv/bin/python -m pip install --quiet --no-compile --group test $requirements
+python -m pip --python venv install --quiet --no-compile --group test $requirements
 
 case ${SANITIZE:-} in
 address*)
     export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
-    export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
+    export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2
+    export PYTHONMALLOC=malloc
     ;;
 thread)
     export LD_PRELOAD=$(gcc -print-file-name=libtsan.so) OPENBLAS_NUM_THREADS=1

@@ -40,7 +40,7 @@ for site in "$work/site" "$scratch/from_git"; do
 done
 
 if [ "$1" = native ]; then
-    python -m venv user
-    user/bin/python -m pip install --quiet --disable-pip-version-check mypy "$work"/wheel/*.whl
+    python -m venv --without-pip user
+    python -m pip --python user install --quiet --no-compile mypy "$work"/wheel/*.whl
     user/bin/mypy --strict script.py
 fi
