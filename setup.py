@@ -25,7 +25,7 @@ KERNEL_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
     "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
 }
-# These keep a vec's registers interleaved, and spill fewer. `portable` gains nothing by them.
+# These keep a vec's registers interleaved, and spill fewer. On x86 `portable` gains nothing.
 SCHEDULING = [
     "-fno-tree-ter",
     "-fschedule-insns",

@@ -268,10 +268,13 @@ PIECEWISE_CALLS = {
 @functools.cache
 def in_rows_and_in_columns(shape, dtype):
     """Among the rows are those that need passes of their own: huge, offset and special ones."""
-    x, other = both = uniform((2, *shape), dtype)
+    x, other = uniform((2, *shape), dtype)
     x[:4] = awkward_rows(shape[1], dtype)[[6, 7, 13, 20]]
     x[-1, -2] = inf
-    return both, (np.asfortranarray(x), np.asfortranarray(other))
+    layouts = x, other, np.asfortranarray(x), np.asfortranarray(other)
+    for shared in layouts:
+        shared.flags.writeable = False
+    return layouts[:2], layouts[2:]
 
 
 @every_dtype

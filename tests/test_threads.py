@@ -117,6 +117,7 @@ def test_a_child_forked_in_the_middle_of_a_call():
 @on_linux
 @pytest.mark.skipif(not MALLOC_SURVIVES_FORK, reason="AddressSanitizer's malloc may hang a child")
 def test_a_child_forked_as_the_pool_starts_gets_workers_of_its_own():
+    """As few as one fork in fifty lands in that moment."""
     code = f"""
         def in_child(check):
             if not (child := os.fork()):
@@ -125,7 +126,7 @@ def test_a_child_forked_as_the_pool_starts_gets_workers_of_its_own():
         def race():
             threading.Thread(target=fastact.gelu, args=[x]).start()
             return in_child(lambda: right() and len(workers()) == 2)
-        print(all(in_child(race) for _ in range({effort(40)})))
+        print(all(in_child(race) for _ in range({effort(200)})))
     """
     assert run_python(PRELUDE + code, PYTHONWARNINGS="ignore") == "True"
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # test_in_venv.sh PYTHON REQUIREMENTS [PYTEST OPTIONS]: runs the tests in a throwaway venv.
 # "." among the requirements builds the checkout, under gcc's sanitizers if SANITIZE names some.
+# The `python` on PATH lends its pip, which must know --group. make puts such a one first.
 set -euo pipefail
 interpreter=$1 requirements=$2
 shift 2

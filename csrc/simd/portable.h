@@ -1,7 +1,7 @@
 /* Plain C, with no intrinsics. Under GCC and Clang a register is their generic 16-byte vector,
- * which they map to whatever SIMD the target has. Elsewhere it is one scalar, as it is on 32-bit
- * Arm, where GCC would split each vector up again. The operators mean the same for both. vec.h
- * says what each primitive must do. */
+ * which they map to whatever SIMD the target has. Under other compilers it is one scalar, and so
+ * it is under all on 32-bit Arm, for GCC's sake: it would split each vector up again. The operators
+ * mean the same for both. vec.h says what each primitive must do. */
 #pragma once
 #include "real.h"
 #include <math.h>
