@@ -26,6 +26,11 @@ UNUSUAL = [
     ("logsumexp", {"axis": (0, 1), "keepdims": True}),
     ("prelu", {"weight": ROW[:2], "axis": 0}),
     ("softmax", {"axis": 0, "scale": 0.5, "mask": X > -3}),
+    ("layer_norm", {"dialect": "paddle", "scale": ROW, "bias": ROW, "epsilon": 0.5}),
+    ("rms_norm", {"dialect": "paddle", "scale": ROW, "begin_norm_axis": 1}),
+    ("round", {"dialect": "paddle", "decimals": 1}),
+    ("logit", {"dialect": "torch", "eps": 0.25}),
+    ("Shrink", {"dialect": "onnx", "lambd": 1.5, "bias": 1.5}),
 ]
 
 
