@@ -2,15 +2,18 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.SECONDARY:
-.PHONY: demo test test-all test-dialects test-slow examples lint test-types format coefficients check-coefficients fingerprints sweep \
+.PRECIOUS: .venv/with-% build/%/python
+.PHONY: build demo test test-all test-dialects test-slow examples lint test-types format coefficients check-coefficients fingerprints sweep \
 	benchmark docs test-wheel test-arm test-windows test-arm32 test-old-x86 same-bits test-avx512 test-old-numpy \
-	test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
+	test-newest-python test-free-threaded test-sanitizers test-races check-workflows check-other-systems \
 	neon-estimates clean
 
 PYTHON ?= python3
 FREE_THREADED_PYTHON ?= python3.14t
+NEWEST_PYTHON ?= python3.15
 CLANG ?= clang
+# One back end to build alone, such as avx2. By default, all that this kind of CPU may have.
+export FASTACT_ONLY_BACKEND ?= $(BACKEND)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 HOST := $(shell uname -m)
@@ -28,6 +31,8 @@ install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact
 	.venv/bin/python -m fastact
+
+build: .venv/fastact
 
 test: .venv/fastact .venv/with-test
 	.venv/bin/python $(PYTEST) $(OPTIONS)
@@ -57,10 +62,16 @@ examples: .venv/fastact .venv/with-examples
 	@echo "Making a virtual environment in .venv"
 	@$(PYTHON) -m venv --upgrade-deps .venv
 
-.venv/fastact: $(COMPILED) | .venv/pyvenv.cfg
-	@echo "Compiling fastact's kernels for each back end. That takes one to four minutes."
+# Its name changes with the choice of back ends, and so the extension is linked anew.
+CHOICE := .venv/backends-$(or $(FASTACT_ONLY_BACKEND),all)
+$(CHOICE): | .venv/pyvenv.cfg
+	@rm -f .venv/backends-* && touch $@
+
+# setup.py compiles only what has changed.
+.venv/fastact: $(COMPILED) $(CHOICE) .venv/with-build
+	@echo "Compiling fastact. The first time, its kernels take one to four minutes."
 	@(while sleep 20 &>/dev/null; do echo "  still compiling, after $$SECONDS s"; done) & trap "kill $$!" EXIT; \
-		$(install) --editable .
+		$(install) --no-build-isolation --editable .
 	@touch $@
 
 .venv/with-%: pyproject.toml | .venv/pyvenv.cfg
@@ -150,13 +161,17 @@ same-bits: build/x86_64/python build/aarch64/python
 	for python in $^; do $$python $(PYTEST) tests/test_same_bits.py; done
 
 test-avx512: build/x86_64/python
-	tools/bochs/run.sh build/x86_64/source/build/temp*
+	tools/bochs/run.sh build/x86_64/source/build/objects/*
 
 # Hardening
 
 # With the tests of the unpacked sdist.
 test-old-numpy: build/$(HOST)/python
 	cd build/$(HOST)/source && tools/test_in_venv.sh python "$$(ls $$PWD/../wheel/*.whl) numpy==1.26.*" $(QUICK)
+
+# As cibuildwheel tests a wheel.
+test-newest-python: .venv/pyvenv.cfg
+	CC=$(HOST)-linux-gnu-gcc CFLAGS="$(WARNINGS)" tools/test_in_venv.sh $(NEWEST_PYTHON) . $(QUICK)
 
 test-free-threaded: .venv/pyvenv.cfg
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \

@@ -4,6 +4,8 @@ import os
 import re
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from hashlib import sha256
 from itertools import product
 from pathlib import Path
 
@@ -64,38 +66,62 @@ def flags_for(facts: set[str], *tables: dict[str, list[str]]) -> list[str]:
 
 
 class BuildWithKernels(build_ext):
-    def ask_the_compiler(self) -> set[str]:
-        """What it is, and the back ends of its target, which need not be the machine at hand."""
-        source, msvc = ["csrc/target.c"], self.compiler.compiler_type == "msvc"
-        (answer,) = self.compiler.object_filenames(source, output_dir=self.build_temp)
+    def compile(self, source: str, folder: Path, flags: list[str]) -> Path:
+        (built,) = self.compiler.compile([source], str(folder), extra_postargs=flags)
+        return Path(built)
+
+    def preprocessed(self, source: str, folder: Path, flags: list[str]) -> str:
+        (answer,) = self.compiler.object_filenames([source], output_dir=str(folder / "text"))
+        msvc = self.compiler.compiler_type == "msvc"
         only_preprocess = ["/P", f"/Fi{answer}"] if msvc else ["-E", "-w"]
-        self.compiler.compile(source, self.build_temp, extra_postargs=only_preprocess)
-        facts = re.findall(r"\bfact_(\w+)", Path(answer).read_text("latin-1"))
-        return {"msvc" if msvc else "unix", *facts}
+        return self.compile(source, folder / "text", flags + only_preprocess).read_text("latin-1")
+
+    def object_for(self, source: str, folder: Path, flags: list[str]) -> str:
+        """Compiled anew only if the command has changed, or any text that the compiler reads."""
+        command = getattr(self.compiler, "compiler_so", []) + flags
+        digest = sha256(repr((command, self.preprocessed(source, folder, flags))).encode()).digest()
+        (built,) = self.compiler.object_filenames([source], output_dir=str(folder))
+        stamp = Path(f"{built}.stamp")
+        if not (stamp.exists() and stamp.read_bytes() == digest and Path(built).exists()):
+            stamp.unlink(missing_ok=True)
+            self.compile(source, folder, flags)
+            stamp.write_bytes(digest)
+        return str(built)
+
+    def ask_the_compiler(self, folder: Path) -> set[str]:
+        """What it is, and the back ends of its target, which need not be the machine at hand."""
+        facts = re.findall(r"\bfact_(\w+)", self.preprocessed("csrc/target.c", folder, []))
+        return {"msvc" if self.compiler.compiler_type == "msvc" else "unix", *facts}
 
     def build_extension(self, ext: Extension) -> None:
-        facts = self.ask_the_compiler()
-
-        def compile_kernels(variant: tuple[str, str, int]) -> str:
-            source, backend, bits = variant
-            (built,) = self.compiler.compile(
-                [source],
-                output_dir=f"{self.build_temp}/{backend}_{bits}",
-                macros=[("FA_BACKEND", backend), ("FA_BITS", str(bits))],
-                extra_postargs=flags_for(facts, COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend]),
-            )
-            return str(built)
-
+        # Not build_temp, which an editable install makes anew each time.
+        objects = Path("build/objects", self.plat_name)
+        facts = self.ask_the_compiler(objects)
         backends = [backend for backend in BACKEND_FLAGS if backend in facts]
+        own = [*(f"-I{folder}" for folder in ext.include_dirs), "-DNDEBUG"]
+        own.append("-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION")
+        if only := os.environ.get("FASTACT_ONLY_BACKEND"):
+            if only not in backends:
+                raise SystemExit(f"FASTACT_ONLY_BACKEND={only} is none of {', '.join(backends)}")
+            backends = [only]
+            own.append(f"-DFA_ONLY_BACKEND={only}")
+
+        jobs = [(source, objects, own + flags_for(facts, COMMON_FLAGS)) for source in ext.sources]
+        for source, backend, bits in product(KERNEL_SOURCES, backends, (32, 64)):
+            flags = flags_for(facts, COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend])
+            flags += [f"-DFA_BACKEND={backend}", f"-DFA_BITS={bits}"]
+            jobs.append((source, objects / f"{backend}_{bits}", flags))
         # MSVC's driver sets itself up on first use, which must not be from several threads. The
         # question above has seen to that.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            variants = product(KERNEL_SOURCES, backends, (32, 64))
-            ext.extra_objects = list(pool.map(compile_kernels, variants))
-        ext.extra_compile_args = flags_for(facts, COMMON_FLAGS)
+            built = list(pool.map(lambda job: self.object_for(*job), jobs))
+
+        only_to_link = copy(ext)
+        only_to_link.sources, only_to_link.extra_objects, self.force = [], built, True
         if "unix" in facts:
-            ext.extra_link_args = ["-static-libgcc"] if "mingw" in facts else ["-pthread", "-lm"]
-        super().build_extension(ext)
+            mingw = "mingw" in facts
+            only_to_link.extra_link_args = ["-static-libgcc"] if mingw else ["-pthread", "-lm"]
+        super().build_extension(only_to_link)
 
 
 if __name__ == "__main__":
@@ -105,9 +131,7 @@ if __name__ == "__main__":
             "src/fastact/_core/module.pyx",
             *sorted(p.as_posix() for p in Path("csrc/runtime").glob("*.c")),
         ],
-        depends=[p.as_posix() for p in Path("csrc").rglob("*.*")],
         include_dirs=["csrc", numpy.get_include()],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("NDEBUG", None)],
     )
     setup(
         ext_modules=cythonize(core, build_dir="build/cython", include_path=["src/fastact/_core"]),
