@@ -1,4 +1,5 @@
-/* All that the Cython wrapper sees. Nothing below this header knows of Python. */
+/* All that the Cython wrapper sees, besides runtime/mode.h, whose default mode every call needs.
+ * Nothing below this header knows of Python. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -78,10 +79,23 @@ const char *fa_check_program(fa_program *program);
 bool fa_run_program(const fa_program *program, const fa_call *call);
 bool fa_run_rows(int kernel, const fa_call *call);
 
-/* Whether a class that is not `ignored` lies outside [0, count). If so, `stray` is the flat
- * index of the first. */
-bool fa_find_stray_class(const fa_array *classes, int ndim, const intptr_t *shape, size_t count,
-                         double ignored, size_t *stray);
+/* An array in its own shape, which may be empty. */
+typedef struct {
+    fa_array array;
+    int ndim;
+    const intptr_t *shape;
+} fa_values;
+
+/* Whether a class lies outside [0, count), and is not the one to ignore. That comes rounded, and
+ * as its lowest 64 bits. If so, `stray` is the flat index of the first. */
+bool fa_find_stray_class(const fa_values *classes, size_t count, double ignored,
+                         uint64_t ignored_bits, size_t *stray);
+
+/* What a mask of floats holds. One of zeros changes nothing but what an empty row gives, so a call
+ * may leave it out, and set the parameter FA_HAD_MASK instead. */
+typedef enum { FA_ZEROS = 1, FA_ONES = 2, FA_BOTH_FLAGS = 3, FA_TERMS = 4 } fa_mask_content;
+enum { FA_HAD_MASK = 2 };
+fa_mask_content fa_survey_mask(const fa_values *mask);
 
 /* The rows of ops.def. Each list ends with a null name. */
 enum { FA_COSTLY = 200 }; /* from this cost on, a kernel is slower than memory */

@@ -24,7 +24,7 @@ IN_FLOAT64 = SimpleNamespace(
     **{name: getattr(scipy.special, name) for name in "erf erfc ndtri".split()},
     erfinv=lambda x: np.copysign(scipy.special.erfinv(x), x),
     asinh=np.arcsinh,
-    acosh=np.arccosh,
+    acosh=lambda x: np.arccosh(np.where(x < 1, np.nan, x)),  # musl's has no domain check
     atanh=np.arctanh,
     asin=np.arcsin,
     acos=np.arccos,

@@ -358,3 +358,16 @@ def test_in_place_on_more_than_two_billion_elements():
     assert x[[0, 2**31 - 1, 2**31, -1]].tolist() == [0, 2, 3, 4]
     six = np.float16(6).view(np.uint16)
     assert sum(np.count_nonzero(part != six) for part in np.array_split(x.view(np.uint16), 64)) == 4
+
+
+def test_a_function_does_not_bind_and_takes_its_out_in_a_tuple():
+    class Model:
+        link, slope = fastact.special.expit, fastact.leaky_relu
+
+    assert (Model().link(0.0), Model().slope(-2.0, 0.5)) == (0.5, -1)
+    for function in (fastact.special.expit, fastact.sigmoid, fastact.softmax):
+        out = np.zeros(2)
+        assert function(np.zeros(2), out=(out,)) is out
+        assert out.tolist() == function(np.zeros(2), out=(None,)).tolist() == [0.5, 0.5]
+        with pytest.raises(TypeError, match="tuple of 1"):
+            function(out, out=(out, out))

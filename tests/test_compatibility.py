@@ -34,6 +34,8 @@ def test_a_signature_only_gains_optional_keywords(entry):
 
 # Defaults that were fastact's own instead of Paddle's. Spelt out, the old ones still work.
 CORRECTED = {("paddle", "logsumexp"), ("paddle", "rms_norm")}
+# The changelog's upgrade step for the keywords that Paddle does not have.
+PADDLES_OWN = {"weight": "scale", "eps": "epsilon", "keepdims": "keepdim"}
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,8 @@ CORRECTED = {("paddle", "logsumexp"), ("paddle", "rms_norm")}
 def test_a_name_keeps_its_keywords_and_defaults(entry):
     name, dialect, keywords = entry["name"], entry["dialect"], entry["keywords"]
     assert name in fastact.names(dialect)
+    if dialect == "paddle":
+        keywords = {PADDLES_OWN.get(key, key): value for key, value in keywords.items()}
     required = {key: keywords[key] for key in entry["required"]}
     for given in [keywords] if (dialect, name) in CORRECTED else [keywords, required]:
         np.testing.assert_allclose(fastact.get(name, dialect, **given)(X), entry["result"], 0, 1e-9)

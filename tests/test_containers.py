@@ -74,9 +74,10 @@ def test_masked_arrays(name):
 def test_data_frames(pd, call):
     frame = pd.DataFrame(X, index=list("uvwxyz"), columns=["a", "b", "dtype", "d"])
     y = call(frame)
-    assert isinstance(y, pd.DataFrame if y.ndim == 2 else pd.Series)
-    assert_same_bits(y.to_numpy(), call(X))
-    assert len(y) == 1 or y.index.equals(frame.index)
+    assert_same_bits(y, call(X))
+    if call is not CALLS["keepdims"]:  # a kept axis has no labels
+        assert isinstance(y, pd.DataFrame if y.ndim == 2 else pd.Series)
+        assert y.index.equals(frame.index)
 
 
 def test_series_and_mixed_or_nullable_columns(pd):
@@ -97,8 +98,8 @@ def test_series_and_mixed_or_nullable_columns(pd):
 def test_xarray(xr, call):
     array = xr.DataArray(X, {"time": range(6)}, ("time", "feature"))
     y = call(array)
-    assert y.dims == array.dims[: y.ndim]
-    assert_same_bits(y.values, call(X))
+    assert call is CALLS["keepdims"] or y.dims == array.dims[: y.ndim]
+    assert_same_bits(y, call(X))
 
 
 def test_xarray_aligns_by_name(xr):

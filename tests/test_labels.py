@@ -1,9 +1,11 @@
 """How labels meet where they are not simply the same ones, and what a result carries."""
 
+import operator
 import pickle
 
 import numpy as np
 import pytest
+import scipy.special
 from support import assert_same_bits
 
 import fastact
@@ -240,8 +242,19 @@ def test_the_result_of_logsumexp_serves_as_its_dy(keepdims):
     cube = xr.concat([ARRAY, ARRAY * 2], "run").transpose("t", "run", "c")
     for x, turn in ((FRAME, lambda y: y[::-1]), (cube, lambda y: y[::-1].T)):
         y = fastact.logsumexp(x, 1, keepdims=keepdims)
-        expected = grad.logsumexp(y.values, x.values, 1, keepdims=keepdims)
-        assert_same_bits(grad.logsumexp(turn(y), x, 1, keepdims=keepdims), expected)
+        expected = grad.logsumexp(np.asarray(y), x.values, 1, keepdims=keepdims)
+        dy = y if keepdims else turn(y)
+        assert_same_bits(grad.logsumexp(dy, x, 1, keepdims=keepdims), expected)
+
+
+@pytest.mark.parametrize("x", [FRAME, ARRAY], ids=["pandas", "xarray"])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("options", [{}, {"b": 1.0}], ids=str)
+def test_a_kept_axis_has_no_labels(x, axis, options):
+    for function in [fastact.special.logsumexp, fastact.logsumexp][: 1 if options else 2]:
+        total = function(x, axis=axis, keepdims=True, **options)
+        assert type(total) is np.ndarray
+        np.testing.assert_allclose(x - total, scipy.special.log_softmax(x.values, axis))
 
 
 def test_a_target_with_other_labels_or_gaps_is_refused():
@@ -263,3 +276,52 @@ def test_a_weights_gradient_is_in_the_weights_own_order(gradient):
     dx = np.empty(FRAME.shape)
     with pytest.raises(ValueError, match="overlap"):
         gradient(1.0, FRAME, weight, out=(dx, dx[0]))
+
+
+@pytest.mark.parametrize("keep_attrs", ["default", False])
+def test_datasets_carry_what_their_sum_does(keep_attrs):
+    first = xr.Dataset({"v": ARRAY}, attrs={"k": 1})
+    second = xr.Dataset({"v": ARRAY}, {"run": 3}, {"k": 2, "z": 1})
+    with xr.set_options(keep_attrs=keep_attrs):
+        for x, y in ((first, second), (ARRAY.assign_attrs(z=2), second), (second, 1.0)):
+            xr.testing.assert_identical(fastact.add(x, y), x + y)
+
+
+def test_xarrays_broadcasting_may_be_turned_off():
+    with xr.set_options(arithmetic_broadcast=False):
+        xr.testing.assert_identical(fastact.add(ARRAY, ARRAY), ARRAY + ARRAY)
+        xr.testing.assert_identical(fastact.add(ARRAY, 1), ARRAY + 1)
+        for x in (ARRAY, ARRAY.to_dataset(name="v")):
+            for y in (ARRAY[0], np.ones(2)):
+                with pytest.raises(ValueError, match="arithmetic_broadcast"):
+                    fastact.add(x, y)
+
+
+def test_a_lazy_mean_stays_lazy():
+    dask, dd = pytest.importorskip("dask"), pytest.importorskip("dask.dataframe")
+    frame = dd.from_pandas(FRAME, 2)
+    for pair in (
+        lambda x: (x["a"], x["a"].mean()),
+        lambda x: (x["a"].mean(), x),
+        lambda x: (x, x.mean()),
+        lambda x: (x.mean(), x),
+        lambda x: (x, FRAME.mean()[::-1]),
+        lambda x: (x, np.array([1.0, 2])),
+    ):
+        with dask.config.set(scheduler=lambda *given, **named: pytest.fail("it was computed")):
+            lazy = fastact.subtract(*pair(frame))
+        np.testing.assert_allclose(lazy.compute(scheduler="sync"), operator.sub(*pair(FRAME)))
+
+
+def test_a_dask_frame_that_is_computed_keeps_its_labels():
+    dd = pytest.importorskip("dask.dataframe")
+    keep = dd.from_pandas(pd.Series([False, True], list("ba")), 1, sort=False)
+    assert fastact.softmax(dd.from_pandas(FRAME, 2), mask=keep).tolist() == [[1, 0]] * 3
+
+
+def test_a_column_expression():
+    a, b = pd.col("a"), pd.col("b")
+    got = FRAME.assign(c=fastact.tanh(a), d=fastact.add(a, b, "relu"), e=fastact.softmax(a))
+    softmax = scipy.special.softmax(FRAME["a"])
+    expected = FRAME.assign(c=np.tanh(a), d=(a + b).clip(0), e=softmax)
+    pd.testing.assert_frame_equal(got, expected)

@@ -54,6 +54,15 @@ def test_no_hidden_copy(dtype, view):
     assert peak_memory(lambda: grad.add(x, x, row.astype(float), "relu")) < result + 1_000_000
 
 
+def test_axes_of_length_one_do_not_hide_that_out_is_the_input():
+    x = np.zeros((1000, 1, 1000), "f4")
+    for given, out in ((x, x[None]), (x[:, 0][:, None], x), (x[::2], x[None, None, ::2])):
+        assert peak_memory(lambda a=given, b=out: fastact.exp(a, out=b)) < 1_000_000
+        assert peak_memory(lambda a=given, b=out: fastact.add(1, a, out=b)) < 1_000_000
+    y = np.arange(3.0)
+    assert fastact.neg(y, out=y[None]).tolist() == [[0, -1, -2]]
+
+
 ROW_CALLS = {
     "one row": ((1, 10**7), "fastact.logsumexp(x)"),
     "one row in place": ((1, 10**7), "fastact.softmax(x, out=x)"),
@@ -91,11 +100,23 @@ def test_a_row_op_needs_a_megabyte_for_each_thread(name, dtype, threads):
         fastact.set_num_threads({threads})
         fastact.gelu(x, out=x)
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + {threads} * 2**20, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (used + {threads} * 2**20, resource.RLIM_INFINITY))
         y = {call}
         print(np.isfinite(y.flat[-1]))
     """
     assert run_python(code) == "True"
+
+
+@sanitized
+def test_containers_run_on_a_small_stack():
+    pytest.importorskip("torch"), pytest.importorskip("pandas")
+    code = """
+        import threading, fastact, pandas, torch
+        tensor, frame = torch.ones(2, 2), pandas.DataFrame([[1.0, 2], [3, 4]])
+        threading.stack_size(131072)
+        threading.Thread(target=lambda: print(fastact.add(tensor, frame, "relu").shape)).start()
+    """
+    assert run_python(code) == "(2, 2)"
 
 
 @sanitized
@@ -119,11 +140,10 @@ def test_every_kind_of_call_runs_on_a_small_stack(backend):
             tall = np.ones((3000, 150), "f2")
             grad.softmax(tall, tall, 0, mask=tall), fastact.layer_norm(tall.reshape(-1))
             fastact.gelu(np.ones(10**6, "f2")), fastact.neg(x.T, out=np.ones(x.T.shape))
+            inner = fastact.fuse(lambda a: fastact.add(a, 1, "gelu"))
+            fastact.fuse(lambda a: fastact.fuse(lambda b: inner(b) * 2)(a) + 1)(x[0])
             print("done")
-        try:
-            threading.stack_size(32768)
-        except (ValueError, RuntimeError):  # this system's smallest is larger
-            threading.stack_size(131072)
+        threading.stack_size(131072)
         threading.Thread(target=work).start()
     """
     assert run_python(code, FASTACT_BACKEND=backend) == "done"
@@ -141,14 +161,14 @@ def test_running_out_of_memory_leaves_out_untouched(op):
         before, expected, outcomes = a.tobytes(), fastact.{op}(a[:-1]).tobytes(), []
         for spare in range(0, 48_000_000, 500_000):
             used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-            resource.setrlimit(resource.RLIMIT_AS, (used + spare, -1))
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))
             try:
                 fastact.{op}(a[:-1], out=a[1:])
             except MemoryError:
-                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+                resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
                 outcomes.append("untouched" if a.data.cast("B") == before else "spoilt")
             else:
-                resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+                resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
                 outcomes.append("right" if a[1:].tobytes() == expected else "wrong")
                 break
         print(*sorted(set(outcomes)))

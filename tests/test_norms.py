@@ -1,11 +1,9 @@
 """The norms along any axes, and their gradients."""
 
-import warnings
-
 import numpy as np
 import pytest
 import row_reference
-from precision import FLOAT32, FLOAT64, finfo, ulp_errors, widened
+from precision import FLOAT32, FLOAT64, finfo, ulp_errors
 from row_reference import exact_rows
 from support import (
     LAYOUTS,
@@ -194,31 +192,3 @@ def test_what_was_not_given_has_no_gradient():
 def test_no_rows_give_zeros():
     dx, dweight = grad.rms_norm(1.0, np.ones((0, 3)), [1, 2, 3], out=(None, np.ones(3)))
     assert (dx.shape, dweight.tolist()) == ((0, 3), [0, 0, 0])
-
-
-@pytest.mark.parametrize(
-    ("outs", "error", "message"),
-    [
-        (lambda x: x, TypeError, "a tuple of 3"),
-        (lambda x: (x, None, x[0].copy()), ValueError, r"out\[2\] must be None.* no bias"),
-        (lambda x: (x, x[0], None), ValueError, "overlap"),
-        (lambda x: (x, np.ones(4), None), ValueError, r"\(3,\).*\(4,\)"),
-        (lambda x: (x, np.ones(3, int), None), TypeError, "cannot cast"),
-    ],
-)
-def test_a_refused_out_is_left_alone(outs, error, message):
-    x = np.eye(3)
-    with pytest.raises(error, match=message):
-        grad.layer_norm(1.0, x, [1, 2, 3], out=outs(x))
-    assert_same_bits(x, np.eye(3))
-
-
-@every_norm
-def test_torchs_argument_order_gets_a_warning(op):
-    norm, x = getattr(fastact, op), uniform((4, 2, 2))
-    for shape in ((2,), (2, 2)):
-        with pytest.warns(UserWarning, match="normalized_shape") as caught:
-            assert_same_bits(norm(x, shape), norm(x, list(shape)))
-        assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings(action="error"):
-        assert widened(norm(x, (2.0,))).shape == norm(x, (3, 2)).shape

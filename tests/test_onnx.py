@@ -115,7 +115,7 @@ def test_everything_in_the_registry_is_covered():
 
 def test_an_op_that_no_opset_can_express():
     for act in ("erfinv", get("ERFINV", "mnn"), fastact.fuse(lambda x: fastact.special.ndtri(x))):
-        with pytest.raises(ValueError, match=r"no opset can express .* no operator Erfinv"):
+        with pytest.raises(ValueError, match=r"no opset can express .* no operator (Erfinv|Ndtri)"):
             export.to_model(act, shape=[1], opset=20)
 
 
@@ -222,7 +222,7 @@ def test_paddles_flat_weights_with_unknown_lengths():
     act = get("layer_norm", "paddle", scale=X[0].ravel())
     model = export.to_model(act, shape=["N", "C", 4, 4])
     np.testing.assert_allclose(in_onnxruntime(model, X), act(X), 1e-5, 1e-5)
-    for shape, message in (([2, 4, 4, "W"], "begin_norm_axis"), ([2, "C", "H", 4], "all but one")):
+    for shape, message in (([2, 4, 4, 5], "begin_norm_axis"), ([2, "C", "H", 4], "all but one")):
         with pytest.raises(ValueError, match=message):
             export.to_model(act, shape=shape)
 
@@ -350,6 +350,35 @@ def test_reference_ops_do_not_round_a_threshold_to_float16(op_type, key):
     model = one_node_model(op_type, 10, x, **{key: 0.3})
     y = in_evaluator(model, x, new_ops=export.reference_ops())
     np.testing.assert_array_equal(y, np.float16([0.3, 0]), strict=True)
+
+
+def test_reference_ops_agree_with_both_runtimes_on_nan():
+    x, compared = np.float32([np.nan, 0, 2]), []
+    for op_type in filter(onnx.defs.has, fastact.names("onnx")):
+        if onnx.defs.get_schema(op_type).min_input > 1 or not onnx.defs.has(op_type, 22):
+            continue
+        model = one_node_model(op_type, 22, x)
+        model.graph.output[0].ClearField("type")
+        with np.errstate(all="ignore"):
+            first, second = in_evaluator(model, x), in_onnxruntime(model, x)
+        if np.isclose(first, second, equal_nan=True).all():
+            ours = in_evaluator(model, x, new_ops=export.reference_ops())
+            np.testing.assert_allclose(ours, first, 1e-6, err_msg=op_type)
+            compared.append(op_type)
+    assert {"Shrink", "ThresholdedRelu", "Relu"} <= set(compared)
+
+
+def test_reference_ops_pass_an_error_on():
+    model = one_node_model("Softmax", 13, X, axis=9)
+    with pytest.raises(ValueError, match="softmax: axis 9"):
+        in_evaluator(model, X, new_ops=export.reference_ops())
+
+
+@pytest.mark.parametrize("name", ["add", "cross_entropy", "swiglu"])
+def test_min_opset_refuses_what_the_export_does(name):
+    for call in (export.min_opset, lambda name: export.to_model(name, shape=[2], opset=20)):
+        with pytest.raises(ValueError, match="unknown op"):
+            call(name)
 
 
 def test_reference_ops_leave_integers_to_onnx():

@@ -159,7 +159,7 @@ def test_names():
         (lambda: get("rms_norm", "torch", normalized_shape=(1, 6)).backward(X, X), "end in"),
         (lambda: get("rms_norm", "paddle", normalized_shape=[6, 1])([1] * 6), "end in"),
         (lambda: get("layer_norm", "paddle", scale=SLOPES, begin_norm_axis=1)(X), "does not fit"),
-        (lambda: get("layer_norm", "paddle", eps=1, epsilon=2), "another name"),
+        (lambda: get("layer_norm", "paddle", Scale=1, scale=2), "another name"),
         (lambda: get("round", "paddle", decimals=0.5), "decimals must be"),
         (lambda: get("layer_norm", "torch", normalized_shape=None), "hold integers"),
         (lambda: get("xielu", "transformers", alpha_p=SLOPES), "one number"),
@@ -229,14 +229,13 @@ def leaky(x, slope):
         ("paddle", "round", {"decimals": 1}, lambda x: x.round(1)),
         ("paddle", "logsumexp", {}, lambda x: np.log(np.exp(x).sum())),
         ("paddle", "layer_norm", {}, lambda x: standard(x, (1, 2, 3))),
-        ("paddle", "layer_norm", {"weight": X[0].ravel()}, lambda x: standard(x, (1, 2, 3)) * X[0]),
+        ("paddle", "layer_norm", {"Scale": X[0].ravel()}, lambda x: standard(x, (1, 2, 3)) * X[0]),
         (
             "paddle",
             "layer_norm",
             {"Bias": X[0, 0].ravel(), "begin_norm_axis": 2},
             lambda x: standard(x, (2, 3)) + X[0, 0],
         ),
-        ("paddle", "layer_norm", {"weight": X[0, 0, 0]}, lambda x: standard(x, 3) * X[0, 0, 0]),
         ("paddle", "rms_norm", {}, lambda x: x / root_mean_square(x, 3)),
         ("paddle", "rms_norm", {"begin_norm_axis": 2}, lambda x: x / root_mean_square(x, (2, 3))),
         (
@@ -276,10 +275,26 @@ def test_mnn_rounds_ties_away_from_zero(dtype):
     assert_same_bits(get("ROUND", "mnn")(np.array([x, -x])), np.array([y, -y]))
 
 
-def test_paddles_layer_norm_means_the_last_axis_where_paddle_would_refuse():
-    for shape, weight in (((4, 4), (4, 1)), ((2, 3, 4), (3, 4)), ((2, 4, 1), (4, 1)), ((4,), (4,))):
-        x, w = uniform(shape), uniform(weight, seed=1)
-        assert_same_bits(get("layer_norm", "paddle", weight=w)(x), fastact.layer_norm(x, w))
+def test_paddles_norms_refuse_what_paddle_would():
+    for shape, weight in (((4, 4), (4, 1)), ((2, 3, 4), (3, 4)), ((2, 3, 4), (4,))):
+        with pytest.raises(ValueError, match="begin_norm_axis"):
+            get("layer_norm", "paddle", scale=uniform(weight))(uniform(shape))
+    with pytest.raises(ValueError, match="axis 1 is out of bounds"):
+        get("layer_norm", "paddle")(uniform(4))
+    for name, key in (("layer_norm", "weight"), ("rms_norm", "eps"), ("logsumexp", "keepdims")):
+        with pytest.raises(ValueError, match=f"unknown {name} parameter '{key}'"):
+            get(name, "paddle", **{key: 1})
+
+
+@every_dtype
+@pytest.mark.parametrize(
+    ("name", "parameters", "at_two"),
+    [("ThresholdedRelu", {}, 2), ("Shrink", {}, 2), ("Shrink", {"bias": 0.5}, 1.5)],
+)
+def test_onnx_keeps_x_only_where_a_comparison_holds(name, parameters, at_two, dtype):
+    act, x = get(name, "onnx", **parameters), cast([np.nan, 0.25, 2], dtype)
+    assert_same_bits(act(x), cast([0, 0, at_two], dtype))
+    assert_same_bits(act.backward(1.0, x), cast([0, 0, 1], dtype))
 
 
 def test_a_shape_is_the_same_however_it_is_spelt():

@@ -26,6 +26,8 @@ def test_import_picks_the_best_back_end_that_the_cpu_has(request):
         del needs["avx512"]
     if sys.maxsize < 2**32:  # a 32-bit process, perhaps on a 64-bit CPU
         needs = {"portable": set()}
+    if only := os.environ.get("FASTACT_ONLY_BACKEND"):
+        needs = {only: needs[only]}
     expected = [name for name, wanted in needs.items() if wanted <= features]
     assert fastact.backends() == expected
     picked = run_python("import fastact; print(fastact.backend())")

@@ -251,6 +251,19 @@ def test_a_weighted_sum_keeps_what_a_plain_one_loses(backend):
         np.testing.assert_allclose(special.logsumexp(a, b=b), exact, 1e-15)
 
 
+@wide_dtypes
+@pytest.mark.parametrize("padding", [0, 100])
+def test_peaks_that_cancel_leave_the_rest_whole(backend, dtype, padding):
+    a = np.array([[50, 50, -60, -inf, -inf], [900, 900, 0, 0, -900], [1, 2, 3, 4, 5]], dtype)
+    b = np.array([[1, -1, 1, 1, 1], [2, -2, -1, 1, -1], [1, 1, 1, 1, 1]], dtype)
+    a, b = (np.pad(array, ((0, 0), (0, padding))) for array in (a, b))
+    size, sign = special.logsumexp(a, 1, b, return_sign=True)
+    np.testing.assert_allclose(size, [-60, -900, scipy.special.logsumexp(a[2, :5])], 1e-6)
+    assert sign.tolist() == [1, -1, 1]
+    twice = np.repeat(np.arange(5000, dtype=dtype), 2)
+    assert special.logsumexp(twice, b=np.resize([1, -1], twice.size)) < 4999 - 63 - 10
+
+
 def test_a_weighted_row_too_long_to_stage(backend):
     a, b = uniform((2, 300_000), "float16")
     expected = scipy.special.logsumexp(widened(a), b=widened(b) + 1)

@@ -150,9 +150,9 @@ def test_it_runs_serially_if_no_thread_can_start():
     code = """
         import resource
         out = np.empty_like(x)
-        resource.setrlimit(resource.RLIMIT_AS, (address_space() + 200_000, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (address_space() + 200_000, resource.RLIM_INFINITY))
         fastact.gelu(x, out=out)
-        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
         print(np.array_equal(out, expected), len(workers()), right(), len(workers()))
     """
     assert run_python(PRELUDE + code) == "True 0 True 2"

@@ -8,7 +8,7 @@ shift 2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # A copy, so that no object file is shared with a build that had other flags.
-tar -c --exclude={'*.so','*.egg-info',__pycache__} README.md pyproject.toml setup.py \
+tar -c --exclude={'*.so','*.egg-info',__pycache__} README.md CHANGELOG.md pyproject.toml setup.py \
     csrc docs examples src tests tools | tar -x -C "$scratch"
 "$interpreter" -m venv --without-pip "$scratch/venv"
 cd "$scratch"

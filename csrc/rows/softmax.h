@@ -119,7 +119,9 @@ WRITING_PASS(write_probabilities, probability, OUT)
 WRITING_PASS(make_probabilities, probability, WORK)
 
 /* Decides a row with nothing left. A NaN or +inf makes the row's sum NaN by itself. */
-INLINE vec for_empty_rows(const panel *p) { return splat(has_mask(p) ? 0 : NOT_A_NUMBER); }
+INLINE vec for_empty_rows(const panel *p) {
+    return splat(has_mask(p) || p->batch->parameters[FA_HAD_MASK] ? 0 : NOT_A_NUMBER);
+}
 
 /* The reciprocal of the sum has two parts, so the product is as good as a division and a lone
  * entry comes out as exactly 1. */

@@ -21,13 +21,16 @@ enum { B = 1 };
 /* The parameter says what to give. _functions/special.py has the same list. */
 enum { LOG_OF_SUM, LOG_OF_SIZE, SIGN_OF_SUM };
 
-/* A row's factor for its weights. No gradient runs here, so it can have that place. */
-enum { SHRINK = DY_SUM };
+/* A row's factor for its weights, and the logit from which its entries have cancelled, or NaN. They
+ * take the places of values that are idle here. */
+enum { SHRINK = DY_SUM, CANCELLED = OFFSET };
 
 INLINE vec weight_b(const line *l, size_t i) { return mul(input(l, B, i), row_value(l, SHRINK)); }
 
 INLINE vec kept_logit(const line *l, size_t i) {
-    return where(equal(input(l, B, i), 0), -INF, input(l, X, i));
+    vec x = input(l, X, i);
+    mask dropped = either(equal(input(l, B, i), 0), greater_equal(x, row_value(l, CANCELLED)));
+    return where(dropped, -INF, x);
 }
 
 /* b enters before the last power of two, so a large one makes up for an e^gap that underflows. */
@@ -72,10 +75,28 @@ static void sum_weighted_in_range(panel *p) {
     if (RARELY(any_overflow)) run(p, &sum_weighted);
 }
 
+/* Where the weights at a finite peak add up to 0, the sum is that of the other entries, which may
+ * lie too far below to be measured against that peak. */
+static bool drop_cancelled_peaks(panel *p) {
+    bool any_dropped = false;
+    EACH_ROW_VEC (p, row) {
+        vec peak = get(p, PEAK, row);
+        mask cancel = equal(where(beyond(peak, LARGEST), 1, get(p, TIES, row)), 0);
+        set(p, CANCELLED, row, where(cancel, peak, get(p, CANCELLED, row)));
+        any_dropped |= any(cancel);
+    }
+    return any_dropped;
+}
+
 static void weighted_logsumexp_row(panel *p) {
+    enum { MOST_PEAKS = 64 }; /* or a row that cancels throughout would take quadratic time */
     const int wanted = (int)p->parameter;
-    run(p, &find_kept_peak);
-    sum_weighted_in_range(p);
+    EACH_ROW_VEC (p, row) set(p, CANCELLED, row, splat(NOT_A_NUMBER));
+    int peaks = 0;
+    do {
+        run(p, &find_kept_peak);
+        sum_weighted_in_range(p);
+    } while (++peaks < MOST_PEAKS && drop_cancelled_peaks(p));
     EACH_ROW_VEC (p, row) {
         pair sum = exact_sum(get(p, TIES, row), get(p, TOTAL, row));
         vec rest = divide(sum.low, sum.high), size = magnitude(sum.high);

@@ -22,13 +22,15 @@ const fa_link_info fa_links[] = {
     {0, 0, 0},
 };
 
-static bool always(void) { return true; }
+static inline bool always(void) { return true; }
+#define cpu_runs_neon always
+#define cpu_runs_portable always
 
 #if defined(__x86_64__) || defined(_M_X64)
 #include "../simd/x86_features.h"
 #endif
 
-#define DECLARE(name, probe) extern const fa_kernels fa_kernels_##name##_32, fa_kernels_##name##_64;
+#define DECLARE(name) extern const fa_kernels fa_kernels_##name##_32, fa_kernels_##name##_64;
 BACKENDS(DECLARE)
 
 typedef struct {
@@ -37,7 +39,7 @@ typedef struct {
     const fa_kernels *float32, *float64;
 } backend;
 
-#define DESCRIBE(name, probe) {#name, probe, &fa_kernels_##name##_32, &fa_kernels_##name##_64},
+#define DESCRIBE(name) {#name, cpu_runs_##name, &fa_kernels_##name##_32, &fa_kernels_##name##_64},
 static const backend backends[] = {BACKENDS(DESCRIBE)};
 static const backend *active;
 

@@ -4,8 +4,8 @@
 #define _GNU_SOURCE
 #include "pool.h"
 #include "../kernels.h"
+#include "mode.h"
 #include "threads.h"
-#include <fenv.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -38,7 +38,6 @@ static struct {
     fa_task *task;
     void *context;
     size_t count, chunk;
-    fenv_t environment; /* the caller's, so that it does not matter who runs a chunk */
 } pool;
 
 /* A forked child has none of the workers, and perhaps locks that they held. */
@@ -88,7 +87,6 @@ static void work(int thread) {
         offer left = seen;
         size_t chunk = thread ? --left.end : left.first++;
         if (!atomic_compare_exchange_weak(&pool.offer, &seen.word, left.word)) continue;
-        if (thread) fesetenv(&pool.environment);
         size_t begin = chunk * pool.chunk;
         pool.task(pool.context, begin, fa_smaller(begin + pool.chunk, pool.count), thread);
         if (--pool.unfinished == 0 && thread) announce(&pool.work_finished);
@@ -97,6 +95,7 @@ static void work(int thread) {
 }
 
 static void worker_main(int thread) {
+    fa_enter_default_mode(); /* for good, since no other code runs here */
     for (;;) {
         await(&pool.workers[thread - 1].work_offered, has_work, thread);
         work(thread);
@@ -128,7 +127,6 @@ void fa_parallel(fa_task *task, void *context, size_t count, size_t grain, int t
     if (threads > 1) {
         pool.task = task, pool.context = context, pool.count = count;
         pool.chunk = ((count - 1) / ((size_t)threads * CHUNKS_PER_THREAD * grain) + 1) * grain;
-        fegetenv(&pool.environment);
         offer all = {0};
         all.end = (uint16_t)((count - 1) / pool.chunk + 1), all.threads = (uint16_t)threads;
         pool.unfinished = all.end;

@@ -1,5 +1,5 @@
 /* A call's working memory. It is taken in one piece before anything is written, so running out
- * of it harms no output. None of it lies on the stack, which may be as small as 32 KB. */
+ * of it harms no output. None of it lies on the stack, which may be as small as 128 KB. */
 #pragma once
 #include "../kernels.h"
 

@@ -5,7 +5,7 @@
 
 static void worker_main(int thread);
 
-/* A call needs 32 KB. The usual 8 MB would let many workers use up the address space. */
+/* A call needs less than 128 KB. The usual 8 MB would let many workers use up the address space. */
 enum { WORKER_STACK_BYTES = 256 << 10 };
 
 #ifdef _WIN32

@@ -32,7 +32,7 @@ static uint32_t saved_registers(void) {
 
 static bool has_all(uint32_t bits, uint32_t wanted) { return (bits & wanted) == wanted; }
 
-static bool cpu_runs_avx2(void) {
+static inline bool cpu_runs_avx2(void) {
     enum { FMA = 1 << 12, OSXSAVE = 1 << 27, AVX = 1 << 28, F16C = 1 << 29, AVX2 = 1 << 5 };
     enum { XMM_AND_YMM = 0x06 };
     return cpuid(0).eax >= 7 && has_all(cpuid(1).ecx, FMA | OSXSAVE | AVX | F16C) &&

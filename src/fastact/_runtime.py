@@ -25,8 +25,8 @@ def backends() -> list[str]:
 
     Examples
     --------
-    >>> fastact.backends()[-1]
-    'portable'
+    >>> set(fastact.backends()) <= {"avx512", "avx2", "neon", "portable"}
+    True
     """
     return list(_AVAILABLE)
 

@@ -22,6 +22,13 @@ void *memmove(void *to, const void *from, size_t count) {
     return to;
 }
 
+int memcmp(const void *a, const void *b, size_t count) {
+    const volatile unsigned char *x = a, *y = b;
+    for (size_t k = 0; k < count; k++)
+        if (x[k] != y[k]) return x[k] - y[k];
+    return 0;
+}
+
 int strcmp(const char *a, const char *b) { return *a && *a == *b ? strcmp(a + 1, b + 1) : *a - *b; }
 /* At most three blocks are in use at a time, none larger than 2 MB. */
 static bool in_use[4];

@@ -200,7 +200,7 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
     const intptr_t per_row[] = {size, 0}, per_place[] = {0, size}, per_class[] = {2, 0};
     const intptr_t none[] = {0, 0};
     fa_array arrays[7], *out = &arrays[info->arity];
-    fa_call call = arrange(arrays, rank, shape, strides, (double[]){variant ? 0.3 : 1, 5});
+    fa_call call = arrange(arrays, rank, shape, strides, (double[]){variant ? 0.3 : 1, 5, 0});
     for (int k = 0; k < info->arity; k++) arrays[k] = matrix(inputs[k % 3], format, strides);
     bool takes_dy = info->traits & TAKES_DY, has_second = info->arity - takes_dy > 1;
     bool is_weighted = !strcmp(info->name, "weighted_logsumexp");

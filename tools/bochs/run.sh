@@ -7,9 +7,9 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 compile=(x86_64-linux-gnu-gcc -O2 -fno-strict-aliasing $WARNINGS -I"$here/../../csrc")
-mapfile -t built < <(find "$objects" -path '*/csrc/*.o' ! -name pool.o ! -name target.o)
+mapfile -t built < <(find "$objects" -path '*/csrc/*.o' ! -path '*/text/*' ! -name pool.o)
 if [ -z "${BOCHS:-}" ] && grep -qw avx512vl /proc/cpuinfo; then
-    "${compile[@]}" -o program "$here/compare.c" "${built[@]}" $(find "$objects" -name pool.o) -pthread -lm
+    "${compile[@]}" -o program "$here/compare.c" "${built[@]}" "$objects/csrc/runtime/pool.o" -pthread -lm
     ./program | sed -n 's/^@//p'
     exit
 fi

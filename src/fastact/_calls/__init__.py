@@ -2,8 +2,8 @@
 
 from .._fusion.programs import program_of
 from .activations import UNARIES, unary_of
-from .call import Call, binding_error, check_apart, through_a_copy, warn_if_a_shape
-from .libraries import unwrap
+from .call import Call, binding_error, check_apart, suggest_out, through_a_copy
+from .libraries import check_rows_of, unwrap
 from .shapes import check_fits, geometry_of
 
 __all__ = [
@@ -12,10 +12,11 @@ __all__ = [
     "binding_error",
     "check_apart",
     "check_fits",
+    "check_rows_of",
     "geometry_of",
     "program_of",
+    "suggest_out",
     "through_a_copy",
     "unary_of",
     "unwrap",
-    "warn_if_a_shape",
 ]

@@ -1,7 +1,6 @@
 """A call's arguments as a record, which an adapter changes and runs again."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -87,15 +86,13 @@ def check_apart(op: str, outs: tuple[Any, ...]) -> None:
             raise ValueError(f"{op}: out[{j}] and out[{k}] overlap")
 
 
-def warn_if_a_shape(op: str, weight: tuple[Any, ...], x: Any) -> None:
-    """torch's norms take the shape of a row where fastact's take the weight."""
-    whole = weight and all(isinstance(n, int | np.integer) for n in weight)
-    if whole and weight == tuple(np.shape(x)[-len(weight) :]):
-        warnings.warn(
-            f"{op}: the weight {tuple(weight)} looks like torch's normalized_shape, but x is "
-            "multiplied by it. Leave it out, and name the axes with axis=",
-            stacklevel=2,
-        )
+OUT_HINT = "To write the result to an array, pass it as out="
+
+
+def suggest_out(error: Exception) -> None:
+    """An array that is refused in the last position is probably where a ufunc takes its `out`."""
+    if str(error).endswith("not an array"):
+        error.args = (f"{error}. {OUT_HINT}",)
 
 
 def binding_error(op: Op, positional: tuple[Any, ...], keywords: tuple[str, ...]) -> TypeError:
@@ -103,7 +100,7 @@ def binding_error(op: Op, positional: tuple[Any, ...], keywords: tuple[str, ...]
     declared = op.signature.parameters
     most = sum(p.kind != p.KEYWORD_ONLY for p in declared.values())
     if len(positional) > most:
-        hint = ". To write the result to an array, pass it as out=" if "out" in declared else ""
+        hint = f". {OUT_HINT}" if "out" in declared else ""
         count = f"{most} positional argument{'s' * (most != 1)}"
         return TypeError(f"{op.name}: takes {count}, not {len(positional)}{hint}")
     try:

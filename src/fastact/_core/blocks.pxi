@@ -42,14 +42,16 @@ cdef inline Extent extent_of(PyObject *array, Blocks *blocks) noexcept:
     return ROW if ndim == 1 and (<cnp.ndarray>array).shape[0] == shape[last] else MISFIT
 
 
+cdef inline intptr_t bytes_of(cnp.ndarray array) noexcept:
+    return size_of(array) * cnp.PyArray_ITEMSIZE(array)
+
+
 cdef inline bint are_apart(PyObject *first, PyObject *second) noexcept:
     if not is_array(first):
         return True
     cdef char *a = (<cnp.ndarray>first).data
     cdef char *b = (<cnp.ndarray>second).data
-    return a + cnp.PyArray_NBYTES(<cnp.ndarray>first) <= b or (
-        b + cnp.PyArray_NBYTES(<cnp.ndarray>second) <= a
-    )
+    return a + bytes_of(<cnp.ndarray>first) <= b or b + bytes_of(<cnp.ndarray>second) <= a
 
 
 cdef inline bint coincide(PyObject *first, PyObject *second) noexcept:
@@ -96,7 +98,7 @@ cdef inline bint are_blocks(Function f, const Job *job, axis, Blocks *blocks) no
                 return False
     if blocks.by_rows:
         blocks.orders &= cnp.NPY_ARRAY_C_CONTIGUOUS
-    return blocks.orders and (not most or cnp.PyArray_SIZE(<cnp.ndarray>blocks.leader))
+    return blocks.orders and (not most or size_of(<cnp.ndarray>blocks.leader))
 
 
 cdef inline bint is_last(axis, int ndim) noexcept:
@@ -187,10 +189,8 @@ cdef inline object run_one_block(Function f, PyObject *x, PyObject *out):
         and (coincide(x, out) or are_apart(x, out))
     ):
         return None
-    cdef int k, format = format_of((<cnp.ndarray>x).descr)
-    cdef intptr_t count = 1, size = cnp.PyArray_ITEMSIZE(<cnp.ndarray>x)
-    for k in range(ndim_of(x)):
-        count *= (<cnp.ndarray>x).shape[k]
+    cdef int format = format_of((<cnp.ndarray>x).descr)
+    cdef intptr_t count = size_of(<cnp.ndarray>x), size = cnp.PyArray_ITEMSIZE(<cnp.ndarray>x)
     if not (is_float(format) and count and blocks.orders):
         return None
     cdef bint fortran = not blocks.orders & cnp.NPY_ARRAY_C_CONTIGUOUS
@@ -204,7 +204,11 @@ cdef inline object run_one_block(Function f, PyObject *x, PyObject *out):
     job.call.ndim, job.call.shape, job.call.where = 1, &count, NULL
     job.call.computing, job.call.parameters = computing_format(format), f.default_parameters[format]
     job.program = &f.program.program
-    execute(f, &job, count)
+    cdef uint32_t mode = c.fa_enter_default_mode()
+    try:
+        execute(f, &job, count)
+    finally:
+        c.fa_restore_mode(mode)
     return result
 
 

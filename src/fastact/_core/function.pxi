@@ -87,7 +87,8 @@ cdef class Function:
         return c.PyVectorcall_Call(self, positional, named)
 
     def __get__(self, instance, owner):
-        return self if instance is None else types.MethodType(self, instance)
+        """Like a ufunc it does not bind. With this method, `inspect` takes it for a routine."""
+        return self
 
     def __reduce__(self):
         return self.reduced_form
@@ -174,11 +175,17 @@ cdef object vectorcall(Function function, PyObject **given, size_t flags, PyObje
             result = run_one_block(function, given[0], given[1])
         if result is not None:
             return result
-    if function.bind(arguments, given, count, keywords):
+    if not function.bind(arguments, given, count, keywords):
+        raise function.helpers.binding_error(
+            function._op, tuple_of(given, count), <tuple>keywords if keywords else ()
+        )
+    if not (count and OUT < function.places[count - 1] < OPERANDS and is_array(given[count - 1])):
         return run(function, arguments)
-    raise function.helpers.binding_error(
-        function._op, tuple_of(given, count), <tuple>keywords if keywords else ()
-    )
+    try:
+        return run(function, arguments)
+    except (TypeError, ValueError) as error:
+        function.helpers.suggest_out(error)
+        raise
 
 
 cdef Function blank = Function.__new__(Function)

@@ -12,6 +12,14 @@ cdef inline tuple shape_of(cnp.ndarray array):
     return c.PyArray_IntTupleFromIntp(array.ndim, array.shape)
 
 
+cdef inline intptr_t size_of(cnp.ndarray array) noexcept:
+    """PyArray_SIZE is a call into NumPy."""
+    cdef intptr_t size = 1
+    for k in range(array.ndim):
+        size *= array.shape[k]
+    return size
+
+
 cdef inline bint has_shape(cnp.ndarray array, tuple shape) except -1:
     if array.ndim != len(shape):
         return False
@@ -29,7 +37,9 @@ cdef inline cnp.ndarray reshaped(cnp.ndarray array, tuple shape):
 cdef inline cnp.ndarray new_array(int ndim, cnp.npy_intp *shape, int format, bint fortran):
     cdef PyObject *dtype = PySequence_Fast_ITEMS(DTYPES)[format]
     Py_INCREF(<object>dtype)
-    return <cnp.ndarray>c.PyArray_Empty(ndim, shape, <cnp.PyArray_Descr *>dtype, fortran)
+    return <cnp.ndarray>c.PyArray_NewFromDescr(
+        &c.PyArray_Type, <cnp.PyArray_Descr *>dtype, ndim, shape, NULL, NULL, fortran, NULL
+    )
 
 
 cdef cnp.ndarray new_in_order_of(cnp.ndarray array, int format, tuple shape):
@@ -41,37 +51,22 @@ cdef cnp.ndarray new_in_order_of(cnp.ndarray array, int format, tuple shape):
     return new_array(len(shape), extents, format, False)
 
 
-cdef int check_own_places(Function f, cnp.ndarray out) except -1:
-    for axis in range(out.ndim if f.row_kernel != c.FA_NONE and cnp.PyArray_SIZE(out) else 0):
-        if out.shape[axis] > 1 and not out.strides[axis]:
-            raise ValueError(f"{f.name}: out's elements share memory along axis {axis}")
-    return 0
-
-
-cdef int check_classes(
-    Function f, const Job *job, int operand, cnp.ndarray target, size_t count
-) except -1:
-    cdef c.fa_array view
-    cdef size_t index
-    cdef double ignored = job.parameters[1]
-    cdef bint found
-    cdef int ndim = target.ndim
-    cdef intptr_t *shape = <intptr_t *>target.shape
-    describe(&view, target, job.formats[operand], job.formats[operand])
-    view.strides = <intptr_t *>target.strides
-    if cnp.PyArray_SIZE(target) * 1000 < NOT_WORTH_THE_GIL:  # a nanosecond for each
-        found = c.fa_find_stray_class(&view, ndim, shape, count, ignored, &index)
-    else:
-        with nogil:
-            found = c.fa_find_stray_class(&view, ndim, shape, count, ignored, &index)
-    if found:
-        stray = int(target.flat[index])
-        raise IndexError(f"{f.name}: target {stray} is out of bounds for {count} classes")
-    return 0
+cdef bint is_same_but_for_ones(cnp.ndarray array, cnp.ndarray out) noexcept:
+    """Whether it is `out` itself, once broadcast. The iterator would not see that if they differ in
+    their axes of length 1."""
+    cdef int k, extra = out.ndim - array.ndim
+    if array.data != out.data or extra < 0 or not cnp.PyArray_EquivArrTypes(array, out):
+        return False
+    for k in range(out.ndim):
+        if out.shape[k] != (array.shape[k - extra] if k >= extra else 1):
+            return False
+        if out.shape[k] > 1 and out.strides[k] != array.strides[k - extra]:
+            return False
+    return True
 
 
 cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
-    cdef int k
+    cdef int k, j
     cdef list arrays = []  # the operands, then the outputs; None if absent, or yet to allocate
     for k in range(f.operand_count):
         operand = <object>job.operands[k]
@@ -82,21 +77,29 @@ cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
     entering, targets, results, reduced, axes = f.geometry_of(shapes, axis, keepdims)
     for k in range(f.operand_count):
         if f.roles[k] == TARGET:
-            check_classes(f, job, k, arrays[k], shapes[0][axes[0]])
+            ignored = <object>arguments[PARAMETERS + 1]
+            check_classes(f.name, arrays[k], shapes[0][axes[0]], job.parameters[1], ignored)
         if arrays[k] is not None:
             arrays[k] = reshaped(arrays[k], entering[k])
 
     cdef bint elementwise = f.row_kernel == c.FA_NONE and not f.halves
     for k in range(f.output_count):
+        if job.outs[k] != <PyObject *>None and (f.row_kernel != c.FA_NONE or reduced[k]):
+            check_own_places(f.name, <cnp.ndarray>job.outs[k])
+    for k in range(f.output_count):
         out = <object>job.outs[k]
         if out is not None:
-            check_own_places(f, out)
+            if not is_float(format_of((<cnp.ndarray>out).descr)):
+                return through_a_copy(f, job, arguments)
             if has_shape(out, results[k]):
                 out = reshaped(out, targets[k])
             elif not elementwise or f.returns_tuple or reduced[k]:
                 return through_a_copy(f, job, arguments)
             else:
                 f.helpers.check_fits(f.name, "the result", results[k], "out", out.shape)
+            for j in range(f.operand_count):
+                if arrays[j] is not None and is_same_but_for_ones(arrays[j], out):
+                    arrays[j] = out
         elif (not elementwise or f.gradient_of[k] != c.FA_NONE) and not is_absent(f, job, k):
             like = arrays[max(f.gradient_of[k], 0)]
             out = new_in_order_of(like, output_format(f, job, k), targets[k])

@@ -4,19 +4,19 @@
 cimport cython
 cimport native as c
 cimport numpy as cnp
+from cpython.long cimport PyLong_AsUnsignedLongLongMask
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport intptr_t, uint64_t
+from libc.stdint cimport intptr_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 import numbers
 import operator
 import sys
-import types
 
 import numpy as np
 
@@ -27,11 +27,14 @@ include "parameters.pxi"
 include "program.pxi"
 include "function.pxi"
 include "run.pxi"
+include "refusals.pxi"
 include "layouts.pxi"
 include "blocks.pxi"
 include "dispatcher.pxi"
 
 MAX_THREADS = c.FA_MAX_THREADS
+if not c.fa_backend_name(0):
+    raise ImportError("fastact was built for one back end alone, which this CPU cannot run")
 c.fa_use_backend(0)
 
 

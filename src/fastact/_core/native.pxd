@@ -1,20 +1,28 @@
 # The C library, and the parts of NumPy's and CPython's C APIs that Cython's declarations leave out.
 cimport numpy as cnp
-from cpython.object cimport PyObject
-from libc.stdint cimport int16_t, intptr_t, uint64_t
+from cpython.object cimport PyObject, PyTypeObject
+from libc.stdint cimport int16_t, intptr_t, uint32_t, uint64_t
 
 cdef extern from "fastact.h" nogil:
     ctypedef enum fa_format:
         FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL, FA_INT8, FA_UINT8, FA_KEEP
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
-        FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY
+        FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_HAD_MASK
 
     ctypedef struct fa_array:
         char *data
         const intptr_t *strides
         fa_format format, rounding
         bint swapped, misaligned, reduced
+
+    ctypedef struct fa_values:
+        fa_array array
+        int ndim
+        const intptr_t *shape
+
+    ctypedef enum fa_mask_content:
+        FA_ZEROS, FA_ONES, FA_BOTH_FLAGS, FA_TERMS
 
     ctypedef struct fa_call:
         int ndim
@@ -51,12 +59,17 @@ cdef extern from "fastact.h" nogil:
     const char *fa_check_program(fa_program *)
     bint fa_run_program(const fa_program *, const fa_call *)
     bint fa_run_rows(int, const fa_call *)
-    bint fa_find_stray_class(const fa_array *, int, const intptr_t *, size_t, double, size_t *)
+    bint fa_find_stray_class(const fa_values *, size_t, double, uint64_t, size_t *)
+    fa_mask_content fa_survey_mask(const fa_values *)
     double fa_round_to(fa_format, double)
     const char *fa_backend_name(int)
     void fa_use_backend(int)
     int fastact_get_num_threads()
     void fastact_set_num_threads(int)
+
+cdef extern from "runtime/mode.h" nogil:
+    uint32_t fa_enter_default_mode()
+    void fa_restore_mode(uint32_t)
 
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct NpyIter:
@@ -74,7 +87,10 @@ cdef extern from "numpy/arrayobject.h":
     cnp.npy_intp NpyIter_GetIterSize(NpyIter *)
     cnp.npy_intp *NpyIter_GetAxisStrideArray(NpyIter *, int) except NULL
     cnp.PyArrayObject **NpyIter_GetOperandArray(NpyIter *)
-    object PyArray_Empty(int, cnp.npy_intp *, cnp.PyArray_Descr *stolen_dtype, int)
+    PyTypeObject PyArray_Type
+    object PyArray_NewFromDescr(
+        PyTypeObject *, cnp.PyArray_Descr *stolen_dtype, int, cnp.npy_intp *, cnp.npy_intp *,
+        void *, int, PyObject *)
     object PyArray_Scalar(void *, cnp.dtype, PyObject *)
     object PyArray_IntTupleFromIntp(int, cnp.npy_intp *)
 

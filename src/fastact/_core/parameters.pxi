@@ -15,9 +15,9 @@ cpdef enum Rule:
 
 
 cpdef str described(value):
-    """For an argument that is refused. A stray array was probably meant to be `out`."""
+    """For an argument that is refused."""
     if getattr(value, "ndim", 0) and hasattr(value, "shape"):
-        return "an array. To write the result to one, pass it as out="
+        return "an array"
     return repr(value)
 
 

@@ -13,6 +13,7 @@ cdef struct Job:
     double[c.FA_MAX_INPUTS] numbers  # of those that are Python numbers
     double[c.FA_MAX_PARAMETERS] parameters
     const c.fa_program *program  # NULL for a row op
+    bint mask_is_idle  # of a row op
     c.fa_call call
     c.fa_array[MAX_ARRAYS] arrays
 
@@ -20,6 +21,15 @@ cdef tuple NO_OUTS = (None,) * c.FA_MAX_OUTPUTS
 
 
 cdef object run(Function f, PyObject **arguments):
+    """The mode is set here, since parameters are rounded and containers cast on the way."""
+    cdef uint32_t mode = c.fa_enter_default_mode()
+    try:
+        return run_in_default_mode(f, arguments)
+    finally:
+        c.fa_restore_mode(mode)
+
+
+cdef inline object run_in_default_mode(Function f, PyObject **arguments):
     cdef Job job
     cdef int k
     cdef list converted = None  # keeps alive what `arguments` comes to point to
@@ -30,16 +40,15 @@ cdef object run(Function f, PyObject **arguments):
         plain &= job.outs[k] == <PyObject *>None or cnp.PyArray_CheckExact(<object>job.outs[k])
     for k in range(f.operand_count):
         operand = <object>job.operands[k]
-        if cnp.PyArray_CheckExact(operand) or is_number(operand):
+        if cnp.PyArray_CheckExact(operand) or is_number(operand) and f.roles[k] != TARGET:
             continue
-        if k == 1 and isinstance(operand, tuple) and f.row_kernel != c.FA_NONE:
-            if f.roles[k] == WEIGHT:
-                f.helpers.warn_if_a_shape(f.name, operand, <object>job.operands[0])
         if operand is None:
             if f.defaults[OPERANDS + k] is not None:
                 raise TypeError(f"{f.name}: {list(f._op.operands)[k]} must be an array, not None")
-        elif is_unlabelled(operand):
+        elif is_unlabelled(operand) or is_number(operand):
             converted = [converted, as_array(operand)]
+            if converted[1].ndim > 1:
+                f.helpers.check_rows_of(f.name, operand, converted[1].ndim)
             if f.roles[k] == TARGET and not converted[1].size:  # [] has no dtype of its own
                 converted[1] = converted[1].astype(int)
             job.operands[k] = <PyObject *>converted[1]
@@ -54,24 +63,36 @@ cdef object run(Function f, PyObject **arguments):
 
     read_operands(f, &job, <object>arguments[DTYPE])
     _alive = read_parameters(f, &job, arguments)
+    job.mask_is_idle = False
+    if f.row_kernel != c.FA_NONE and f.operand_count > 1:
+        second = <object>job.operands[1]
+        if f.roles[1] == MASK and cnp.PyArray_CheckExact(second):
+            job.mask_is_idle = check_mask(f.name, <cnp.ndarray>second) == c.FA_ZEROS
+        elif f.roles[1] == WEIGHT and second is not None and may_be_lengths(&job, second):
+            check_weight(f.name, second, np.shape(<object>job.operands[0]))
+    cdef bint storable = True
     for k in range(f.output_count):
         if job.outs[k] == <PyObject *>None:
             continue
         if is_absent(f, &job, k):
             name = list(f._op.operands)[f.gradient_of[k]]
             raise ValueError(f"{f.name}: out[{k}] must be None, since there is no {name}")
-        if not can_store(f, &job, k):
-            return through_a_copy(f, &job, arguments)
+        storable &= can_store(f, &job, k)
     cdef Blocks blocks
-    if are_blocks(f, &job, <object>arguments[AXIS], &blocks):
+    if storable and are_blocks(f, &job, <object>arguments[AXIS], &blocks):
         return run_on_blocks(f, &job, &blocks, <object>arguments[KEEPDIMS])
     return run_on_any_layout(f, &job, arguments)
 
 
+cdef inline bint may_be_lengths(const Job *job, weight) noexcept:
+    return type(weight) is int or not is_float(job.formats[1])
+
+
 cdef inline PyObject **outs_in(Function f, PyObject **arguments) except NULL:
-    if not f.returns_tuple:
-        return arguments + OUT
+    """As with a ufunc, a lone `out` may come in a tuple."""
     out = <object>arguments[OUT]
+    if not (f.returns_tuple or type(out) is tuple):
+        return arguments + OUT
     if out is None:
         return PySequence_Fast_ITEMS(NO_OUTS)
     if type(out) is not tuple or len(out) != f.output_count:
@@ -106,8 +127,6 @@ cdef inline int read_operands(Function f, Job *job, dtype) except -1:
             if f.roles[k] == MASK and type(operand) is not float:
                 operand_format(f.name, np.dtype(type(operand)), MASK)
                 operand = 0.0 if operand else -INFINITY
-            if f.roles[k] == TARGET:
-                operand_format(f.name, np.dtype(type(operand)), TARGET)
             job.formats[k], job.numbers[k], has_numbers = c.FA_FLOAT64, operand, True
             continue
         job.formats[k] = format_of((<cnp.ndarray>operand).descr)
@@ -195,6 +214,8 @@ cdef int execute(Function f, Job *job, size_t count) except -1:
     cdef size_t cost = job.program.cost if job.program else c.fa_row_info[f.row_kernel].cost
     cdef int row_kernel = f.row_kernel
     job.call.arrays, job.call.row_outputs = job.arrays, f.output_count
+    if not job.program and job.mask_is_idle:
+        job.arrays[1].data, job.parameters[<int>c.FA_HAD_MASK] = NULL, 1
     if count < NOT_WORTH_THE_GIL and count * cost < NOT_WORTH_THE_GIL:
         done = run_in_c(job, row_kernel)
     else:

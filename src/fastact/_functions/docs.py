@@ -61,7 +61,8 @@ scale : float, optional
     A finite, positive factor for `x`.
 mask : array_like of bool or float, optional
     Broadcasts to `x`, and is never expanded. Floats are added to ``x * scale``; of booleans,
-    True means keep. An entry masked by False or -inf is ignored, whatever `x` holds there.""",
+    True means keep. An entry masked by False or -inf is ignored, whatever `x` holds there.
+    Integers are refused as ambiguous, and so are floats that are a mixture of 0s and 1s.""",
 }
 
 

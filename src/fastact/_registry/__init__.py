@@ -78,7 +78,8 @@ def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activati
     theirs = completed(name, table[name], parameters)
     meant = table[name].translate(**theirs)
     if isinstance(meant, Composite):
-        return composite_activation(frozen_spelling(name, dialect, theirs), meant.body)
+        twin = meant.exported_as and get(meant.exported_as[0], **meant.exported_as[1])
+        return composite_activation(frozen_spelling(name, dialect, theirs), meant.body, twin)
     op, ours = meant.own if isinstance(meant, ByShape) else meant
     ours = completed(op, OWN[op], ours)
     if isinstance(meant, ByShape):

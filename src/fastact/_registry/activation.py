@@ -53,7 +53,17 @@ class Activation:
     array([0.25, 1.  ])
     """
 
-    __slots__ = ("_fit", "_function", "_name", "_op", "_parameters", "_spelling", "_unary")
+    __slots__ = (
+        "_exported_as",
+        "_fit",
+        "_function",
+        "_name",
+        "_op",
+        "_parameters",
+        "_spelling",
+        "_unary",
+    )
+    _exported_as: Activation | None
     _fit: Fit | None
     _function: Callable[..., Any]
     _name: str
@@ -176,11 +186,13 @@ def assembled(
     parameters: dict[str, Any],
     spelling: Spelling,
     fit: Fit | None = None,
+    exported_as: Activation | None = None,
 ) -> Activation:
     op = function._op if isinstance(function, Function) else None
     unary = (function, tuple(parameters.values())) if op and op.is_unary else None
     activation = object.__new__(Activation)
     for slot, value in {
+        "_exported_as": exported_as,
         "_fit": fit,
         "_function": function,
         "_name": name,
@@ -205,11 +217,13 @@ def activation_of(
     return assembled(name, function, parameters, spelling or Spelling(name, parameters), fit)
 
 
-def composite_activation(spelling: Spelling, body: Callable[[Any], Any]) -> Activation:
+def composite_activation(
+    spelling: Spelling, body: Callable[[Any], Any], exported_as: Activation | None
+) -> Activation:
     """Its op is `identity`, with the trace in place of the kernel."""
     formula = Tracer(body).on_arrays(["x"])._op.formula
     op = replace(FUNCTIONS["identity"]._op, name=spelling.name, kernel=None, formula=formula)
-    return assembled(op.name, function_of(op), {}, spelling)
+    return assembled(op.name, function_of(op), {}, spelling, exported_as=exported_as)
 
 
 def frozen_spelling(name: str, dialect: str | None, given: dict[str, Any]) -> Spelling:

@@ -32,6 +32,7 @@ class Composite(NamedTuple):
     """What is none of our ops by itself."""
 
     body: Callable[[Any], Any]  # a function of x, as `fuse` takes it
+    exported_as: Own | None = None  # one of our ops, if ONNX's operator for that means this
 
 
 class ByShape(NamedTuple):

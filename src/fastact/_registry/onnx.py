@@ -7,6 +7,8 @@ import numpy as np
 
 from .._core import is_real_scalar
 from .meanings import (
+    OPS,
+    Composite,
     Own,
     alias,
     bare,
@@ -37,9 +39,17 @@ def onnx_clip(min: Any = None, max: Any = None) -> Own:
     return "clip", {"min": high if crossed else low, "max": high}
 
 
-def onnx_shrink(lambd: float = 0.5, bias: float = 0.0) -> Own:
+def with_nan_as_zero(op: str, threshold: float) -> Composite:
+    """ONNX keeps x where a comparison holds, which for NaN it does not."""
+    function = OPS[op]
+    return Composite(
+        lambda x: np.where(np.isnan(x), 0, function(x, threshold)), (op, {"threshold": threshold})
+    )
+
+
+def onnx_shrink(lambd: float = 0.5, bias: float = 0.0) -> Composite:
     require(bias in (0, lambd), f"Shrink: bias must be 0 or lambd={lambd!r}, not {bias!r}")
-    return "soft_shrink" if bias else "hard_shrink", {"threshold": lambd}
+    return with_nan_as_zero("soft_shrink" if bias else "hard_shrink", lambd)
 
 
 def onnx_logsumexp(axes: Any = (), keepdims: int = 1, noop_with_empty_axes: int = 0) -> Own:
@@ -73,7 +83,7 @@ ONNX = {
     **bare("identity expm1 log1p", camel_case),
     **bare("relu sigmoid softplus softsign mish hard_swish", camel_case),
     "LeakyRelu": alias("leaky_relu", alpha=("negative_slope", 0.01)),
-    "ThresholdedRelu": alias("thresholded_relu", alpha=("threshold", 1.0)),
+    "ThresholdedRelu": by(lambda alpha=1.0: with_nan_as_zero("thresholded_relu", alpha)),
     "HardSigmoid": alias("hard_sigmoid", alpha=("slope", 0.2), beta=("offset", 0.5)),
     "Swish": alias("swish", alpha=("beta", 1.0)),
     "Elu": same("elu"),

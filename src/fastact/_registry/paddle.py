@@ -77,22 +77,13 @@ def paddle_logsumexp(axis: Any = (), keepdim: bool = False, reduce_all: bool = F
     return "logsumexp", {"axis": None if everything else axis, "keepdims": keepdim}
 
 
-def suits_paddles_default(op: str, shape: Shape, weights: list[Any]) -> bool:
-    """Whether Paddle would take these from axis 1 on. If not, the call was written for fastact's
-    own signature, and means the last axis."""
-    if len(shape) < 3 or any(w.ndim != 1 or w.size == shape[-1] for w in weights):
-        return False
-    require(
-        not (weights and math.isnan(shape[-1])),
-        f"{op}: give begin_norm_axis, or the length of x's last axis",
-    )
-    return not any(differ_in_size(w.shape, shape[1:]) for w in weights)
-
-
 def shaped_like(op: str, name: str, weight: Any, row: Shape) -> Any:
-    if differ_in_size(weight.shape, row):
-        raise ValueError(f"{op}: {name} of shape {weight.shape} does not fit rows of {row}")
-    if weight.shape == row or (weight.ndim == 1 and weight.size == row[-1]):
+    if weight.ndim > 1 or differ_in_size(weight.shape, row):
+        raise ValueError(
+            f"{op}: {name} of shape {weight.shape} does not fit rows of {row}, which start at "
+            "begin_norm_axis; it must be flat, with a value for each element of a row"
+        )
+    if weight.shape == row or weight.size == row[-1]:
         return weight
     lengths = [-1 if math.isnan(n) else n for n in row]
     require(lengths.count(-1) < 2, f"{op}: a flat {name} needs all but one of a row's lengths")
@@ -100,14 +91,14 @@ def shaped_like(op: str, name: str, weight: Any, row: Shape) -> Any:
 
 
 def with_flat_weights(op: str, first: int | None, parameters: dict[str, Any]) -> ByShape:
-    """A norm from the axis `first` on, whose weights a model file holds flat."""
+    """A norm from the axis `first` on, by default 1, whose weights a model file holds flat."""
     start = 1 if first is None else axis_number(op, first)
 
     def fit(shape: Shape, parameters: dict[str, Any]) -> dict[str, Any]:
-        weights = {k: v for k, v in parameters.items() if k in ("weight", "bias") and v is not None}
-        if first is None and not suits_paddles_default(op, shape, [*weights.values()]):
-            return parameters | {"axis": -1}
         row = shape[axis_index(op, start, shape) :]
+        weights = {k: v for k, v in parameters.items() if k in ("weight", "bias") and v is not None}
+        if first is not None:  # then a row's own shape leaves no doubt either
+            weights = {k: v for k, v in weights.items() if v.shape != row}
         return parameters | {k: shaped_like(op, k, v, row) for k, v in weights.items()}
 
     return ByShape((op, parameters | {"axis": onwards(start)}), fit)
@@ -141,9 +132,9 @@ hard_swish hard_tanh log log10 log1p log2 log_softmax neg reciprocal relu relu6 
 sign silu sin sinh size softmax softsign sqrt square swish tan tanh tanh_shrink thresholded_relu"""
 PADDLE = {
     **{op: OWN[op] for op in AS_OURS.split()},
-    "layer_norm": by(paddle_layer_norm, Scale="scale", Bias="bias", weight="scale", eps="epsilon"),
-    "rms_norm": by(paddle_rms_norm, norm_weight="scale", weight="scale", eps="epsilon"),
-    "logsumexp": by(paddle_logsumexp, keepdims="keepdim"),
+    "layer_norm": by(paddle_layer_norm, Scale="scale", Bias="bias"),
+    "rms_norm": by(paddle_rms_norm, norm_weight="scale"),
+    "logsumexp": by(paddle_logsumexp),
     "round": by(paddle_round),
     "logsigmoid": alias("log_sigmoid"),
     "softshrink": alias("soft_shrink", **{"lambda": ("threshold", 0.5)}),

@@ -1,6 +1,5 @@
 """fastact's kernels under onnx.reference.ReferenceEvaluator."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from .._registry import get
+from .._registry import Activation, get
 from .._registry.meanings import onwards
 from .._registry.onnx import ONNX
 from ._graph import FLOAT_NAMES, Array
@@ -26,6 +25,10 @@ COMPARE_IN_FLOAT32 = ("ThresholdedRelu", "Shrink")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
+def is_a_shrink(lambd: float = 0.5, bias: float = 0.0) -> bool:
+    return lambd >= 0 and bias in (0, lambd)
+
+
 class Kernel(OpRun):
     """The operator of the class's name."""
 
@@ -35,29 +38,34 @@ class Kernel(OpRun):
         x, *later = inputs
         if not hasattr(x, "dtype"):  # only Identity takes a sequence, or an absent value
             return (x,)
-        if x.dtype.name in FLOAT_NAMES and not any(self.output[1:]):
-            with contextlib.suppress(ValueError):  # parameters that fastact does not offer
-                named = zip(LATER_INPUTS.get(self.op_type, ()), later, strict=False)
-                return (np.asarray(self.with_fastact(x, stated | dict(named))),)
-        return self.with_onnx(inputs, stated)
+        named = dict(zip(LATER_INPUTS.get(self.op_type, ()), later, strict=False))
+        act = self.activation_for(x, stated | named)
+        if act is None:
+            return self.with_onnx(inputs, stated)
+        if self.op_type in COMPARE_IN_FLOAT32 and x.itemsize == 2:
+            return (np.asarray(act(x.astype(np.float32), dtype=x.dtype)),)
+        return (np.asarray(act(x)),)
 
-    def with_fastact(self, x: Array, parameters: dict[str, Any]) -> Any:
+    def activation_for(self, x: Array, parameters: dict[str, Any]) -> Activation | None:
+        """None for what fastact does not offer."""
         op_type, opset = self.op_type, self.run_params["opsets"][""]
+        weights = [parameters.get(name) for name in LATER_INPUTS.get(op_type, ())]
+        widens = any(getattr(weight, "dtype", x.dtype) != x.dtype for weight in weights)
+        if (
+            x.dtype.name not in FLOAT_NAMES
+            or any(self.output[1:])
+            or (op_type.endswith("Normalization") and widens)
+            or (op_type == "PRelu" and opset < 7)  # its slope does not broadcast as NumPy's would
+            or (op_type == "LpNormalization" and parameters.get("p", 2) != 2)
+            or (op_type == "Shrink" and not is_a_shrink(**parameters))
+        ):
+            return None
+        parameters.pop("consumed_inputs", None)  # a hint for optimisers, up to opset 5
         if op_type == "Clip" and opset < 11:
             parameters = {"min": -FLOAT32_MAX, "max": FLOAT32_MAX} | parameters
-        if op_type == "PRelu" and opset < 7:
-            raise ValueError("its slope does not broadcast as NumPy's would")
         if op_type.endswith("Softmax") and opset < 13:
             parameters["axis"] = onwards(parameters.get("axis", 1))
-        if op_type.endswith("Normalization") and any(
-            getattr(array, "dtype", x.dtype) != x.dtype
-            for array in map(parameters.get, LATER_INPUTS.get(op_type, ()))
-        ):
-            raise ValueError("the result would have the weights' dtype")
-        act = get(op_type, "onnx", **parameters)
-        if op_type in COMPARE_IN_FLOAT32 and x.itemsize == 2:
-            return act(x.astype(np.float32), dtype=x.dtype)
-        return act(x)
+        return get(op_type, "onnx", **parameters)
 
     def with_onnx(self, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> tuple[Any, ...]:
         """As a model of its own, since onnx builds some operators from their input types."""

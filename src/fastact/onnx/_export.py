@@ -19,9 +19,10 @@ from .._core import float_dtype
 from .._functions import FUNCTIONS
 from .._fusion.tracing import Fused, Replay
 from .._registry import Activation, get
+from .._registry.meanings import OPS
 from ._fused import add_trace
 from ._graph import FLOAT32, DType, Graph, NotInOpset
-from ._recipes import RECIPES
+from ._recipes import recipe_for
 
 Dimensions: TypeAlias = Sequence[int | str | None]
 Exportable: TypeAlias = str | Activation | Fused
@@ -54,7 +55,7 @@ def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     (7, 9)
     """
     # A row op's minimum depends on neither its arrays nor its shape.
-    function = FUNCTIONS.get(act) if isinstance(act, str) else None
+    function = FUNCTIONS.get(act) if isinstance(act, str) and act in OPS else None
     unary = function._op.is_unary if function else tracer_of(act) or as_activation(act)._unary
     stand_in = subject_of(act if unary else "relu")
     for opset in range(OLDEST, NEWEST + 1):
@@ -180,7 +181,7 @@ def to_model(
 def as_activation(act: Any) -> Activation:
     if not isinstance(act, str | Activation):
         raise TypeError(f"can export a name, an Activation or a fused function, not {act!r}")
-    return act if isinstance(act, Activation) else get(act)
+    return (act._exported_as or act) if isinstance(act, Activation) else get(act)
 
 
 def exported(dtype: DTypeLike) -> DType:
@@ -212,7 +213,7 @@ def subject_of(act: Exportable) -> Subject:
         parameters = checked_parameters(activation, dtype)
         if activation._fit:
             parameters = activation._fit(g.shape, parameters)
-        return [RECIPES[activation._name](g, *inputs, **parameters)]
+        return [recipe_for(activation._name)(g, *inputs, **parameters)]
 
     return Subject(activation._name, ["x"], ["y"], add_to)
 

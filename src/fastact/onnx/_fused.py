@@ -7,7 +7,7 @@ import numpy as np
 from .._fusion.graph import ALIAS, CONSTANT
 from .._fusion.tracing import Replay
 from ._graph import DType, Graph
-from ._recipes import RECIPES
+from ._recipes import recipe_for
 
 BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"}
 BINARY |= {"maximum": "Max", "minimum": "Min"}
@@ -58,7 +58,7 @@ def add_trace(g: Graph, trace: Replay, inputs: list[str], own: DType) -> list[st
             if setting:
                 rules, values = setting
                 parameters = dict(zip(rules.names, rules.checked(values, own), strict=True))
-            name = RECIPES[kernel](g, *map(number, given), **parameters)
+            name = recipe_for(kernel)(g, *map(number, given), **parameters)
         if shapeless.issuperset(given):
             shapeless.add(name)
         names.append(name)

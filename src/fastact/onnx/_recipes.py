@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._calls.shapes import check_fits, half_length, row_axes, slopes_shape
+from .._core import check_mask, check_weight
 from .._registry.onnx import NO_EPS, camel_case
 from ._graph import FLOAT32, FLOAT64, Array, Graph, NotInOpset
 
@@ -54,10 +55,6 @@ def logit(g: Graph, x: str) -> str:
 
 def ndtr(g: Graph, x: str) -> str:
     return g.times(g("Add", g("Erf", g.over(x, math.sqrt(2))), 1), 0.5)
-
-
-def ndtri(g: Graph, x: str) -> str:
-    return g.times(g("Erfinv", g("Sub", g.times(x, 2), 1)), math.sqrt(2))
 
 
 def weighted(g: Graph, x: str, logarithm: str) -> str:
@@ -186,6 +183,7 @@ def logits(
     if mask is None:
         return g.times(x, scale), np.array(False)
     check_fits(op, "mask", mask.shape, "x", g.shape)
+    check_mask(op, mask)
     bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(FLOAT64)
     bias = bias.reshape((1,) * (len(g.shape) - bias.ndim) + bias.shape)
     empty = np.asarray(np.all(bias == -np.inf, axes, keepdims=True))
@@ -248,6 +246,7 @@ def norm(
     bias: Array | None = None,
 ) -> str:
     axes = row_axes(op_type, axis, g.shape)
+    check_weight(op_type, weight, g.shape)
     for name, array in (("weight", weight), ("bias", bias)):
         check_fits(op_type, name, getattr(array, "shape", ()), "x", g.shape)
     # The operators take the last axes, and compute in float32. Runtimes want one weight for each
@@ -270,10 +269,10 @@ def operator(op: str) -> Callable[..., str]:
 
 
 OPERATORS = "abs neg sign floor ceil round sqrt reciprocal exp log erf relu sigmoid softsign size"
-OPERATORS += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh identity erfinv"
+OPERATORS += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh identity"
 SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
 SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
-SPELT_OUT += [trunc, logit, ndtr, ndtri, entr, logaddexp, glu, softmax, logsumexp, normalize]
+SPELT_OUT += [trunc, logit, ndtr, entr, logaddexp, glu, softmax, logsumexp, normalize]
 RECIPES: dict[str, Callable[..., str]] = {
     **{op: operator(op) for op in OPERATORS.split()},
     **{recipe.__name__: recipe for recipe in SPELT_OUT},
@@ -294,3 +293,9 @@ RECIPES: dict[str, Callable[..., str]] = {
     "layer_norm": lambda g, x, **parameters: norm("LayerNormalization", g, x, **parameters),
     "rms_norm": lambda g, x, **parameters: norm("RMSNormalization", g, x, **parameters),
 }
+
+
+def recipe_for(op: str) -> Callable[..., str]:
+    if op not in RECIPES:
+        raise NotInOpset(camel_case(op))
+    return RECIPES[op]

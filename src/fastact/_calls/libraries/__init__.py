@@ -14,26 +14,12 @@ from ..._fusion.placeholder import traced_call
 from ..activations import unary_of
 from ..call import Call
 from ..shapes import UNKNOWN, Shape
-from . import lazy, masked, pandas, tensors, xarray
+from . import foreign, lazy, masked, pandas, tensors, xarray
+from .foreign import check_rows_of
 from .kinds import Kind, kind_of
 from .labels import run_labelled
 
-
-def run_subclasses(call: Call) -> tuple[Any, ...]:
-    """An elementwise result takes the class of its data, as that of a ufunc would."""
-    results = call.converted(np.asarray, Kind.SUBCLASS.has).run()
-    if call.op.on_rows or call.op.gives_ndarrays:
-        return results
-    for operand in filter(Kind.SUBCLASS.has, call.operands):
-        # A class that handles ufuncs itself, such as one with units, may not be copied blindly.
-        if type(operand).__array_ufunc__ is np.ndarray.__array_ufunc__:
-            return tuple(
-                operand.__array_wrap__(np.asarray(r))
-                if isinstance(r, np.generic) or not kind_of(r)
-                else r
-                for r in results
-            )
-    return results
+__all__ = ["array_in", "check_rows_of", "dtype_kind", "shape_of", "unwrap"]
 
 
 def run_traced(call: Call) -> tuple[Any, ...]:
@@ -41,30 +27,28 @@ def run_traced(call: Call) -> tuple[Any, ...]:
     return traced_call(call, activation)
 
 
-def run_others(call: Call) -> tuple[Any, ...]:
-    return call.converted(as_array, Kind.OTHER.has).run()
-
-
 # Where containers may hold one another, the outer comes first.
 ADAPTERS: dict[Kind, Callable[[Call], tuple[Any, ...]]] = {
     Kind.PLACEHOLDER: run_traced,
-    Kind.OTHER: run_others,
+    Kind.PANDAS_EXPRESSION: lazy.run_expressions,
+    Kind.OTHER: foreign.run_others,
+    Kind.POLARS: foreign.run_others,
     Kind.TENSOR: tensors.run_tensors,
     Kind.DASK_FRAME: lazy.run_frames,
     Kind.DATASET: xarray.run_datasets,
     Kind.XARRAY: run_labelled,
     Kind.PANDAS: run_labelled,
     Kind.PANDAS_COLUMN: pandas.run_columns,
-    Kind.SUBCLASS: run_subclasses,
+    Kind.SUBCLASS: foreign.run_subclasses,
     Kind.DASK: lazy.run_arrays,
     Kind.MASKED: masked.run_masked,
 }
-OUTS: set[Kind | None] = {*Kind} - {Kind.OTHER, Kind.DATASET, Kind.PANDAS_COLUMN}
+NO_OUTS = {Kind.OTHER, Kind.POLARS, Kind.DATASET, Kind.PANDAS_COLUMN, Kind.PANDAS_EXPRESSION}
 
 
 def unwrap(call: Call) -> tuple[Any, ...]:
     for out in call.outs:
-        if out is not None and type(out) is not np.ndarray and kind_of(out) not in OUTS:
+        if kind_of(out) in NO_OUTS or isinstance(out, int | float):
             raise TypeError(f"{call.op.name}: out must be an array, not {type(out).__name__}")
     kinds = set(map(kind_of, call.arrays))
     return next(adapter for kind, adapter in ADAPTERS.items() if kind in kinds)(call)
@@ -72,19 +56,23 @@ def unwrap(call: Call) -> tuple[Any, ...]:
 
 def array_in(op: str, value: Any, role: Role) -> NDArray[Any]:
     """An operand's bare values in a native dtype, for an Activation to keep."""
-    if Kind.MASKED.has(value):
-        raise masked.refusal(op)
     if Kind.TENSOR.has(value):
         value = tensors.view_of(op, value)
     elif Kind.PANDAS.has(value) or Kind.PANDAS_COLUMN.has(value):
         value = pandas.values_of(op, value, role)
+    elif Kind.XARRAY.has(value):
+        return array_in(op, value.data, role)
+    elif kind_of(value) in (Kind.OTHER, Kind.SUBCLASS):
+        value = foreign.read(op, value)
+    if Kind.MASKED.has(value):
+        raise masked.refusal(op)
     array = as_array(value)
     return array.astype(common_dtype(op, [array.dtype], role), copy=False)
 
 
 def shape_of(value: Any) -> Shape | None:
     """None for what has no shape, and which a row op will refuse in its own words."""
-    if kind_of(value) in (Kind.DATASET, Kind.PLACEHOLDER):
+    if kind_of(value) in (Kind.DATASET, Kind.PLACEHOLDER, Kind.PANDAS_EXPRESSION):
         return None
     return tuple(n if isinstance(n, int) else UNKNOWN for n in np.shape(value))
 
@@ -97,7 +85,6 @@ def dtype_kind(op: str, value: Any) -> str:
     elif kind in (Kind.PANDAS, Kind.PANDAS_COLUMN, Kind.DASK_FRAME):
         dtypes = pandas.dtypes_of(value)
     else:
-        dtypes = [
-            (array_in(op, value, Role.DATA) if kind in (Kind.TENSOR, Kind.OTHER) else value).dtype
-        ]
+        read = (Kind.TENSOR, Kind.OTHER, Kind.POLARS)
+        dtypes = [(array_in(op, value, Role.DATA) if kind in read else value).dtype]
     return {"b": "b", "i": "i", "u": "i"}.get(common_dtype(op, dtypes).kind, "f")

@@ -16,10 +16,12 @@ class Kind(enum.Enum):
     TENSOR = "torch Tensor"
     PANDAS = "pandas Series DataFrame"
     PANDAS_COLUMN = "pandas Index api.extensions.ExtensionArray"
+    PANDAS_EXPRESSION = "pandas.core.col Expression"
+    POLARS = "polars Series DataFrame"
     XARRAY = "xarray DataArray Variable"
     DATASET = "xarray Dataset"
     DASK = "dask.array Array"
-    DASK_FRAME = "dask.dataframe Series DataFrame"
+    DASK_FRAME = "dask.dataframe Series DataFrame Scalar"
     OTHER = "builtins object"
 
     def has(self, value: object) -> bool:

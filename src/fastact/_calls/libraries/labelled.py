@@ -22,6 +22,7 @@ class Labelled:
 
     def __init__(self, call: Call, place: int) -> None:
         self.source, self.name = call.arrays[place], call.names[place]
+        self.place = place
         self.is_out = self.name == "out"
         self.dims: list[Hashable] | None = None  # the call's, if it is laid out by name
         self.reorderings: dict[int, Any] = {}

@@ -20,6 +20,10 @@ from .labelled import Labelled, as_float, is_default, is_labelled, lay_out, same
 
 def run_labelled(call: Call) -> tuple[Any, ...]:
     carriers = carriers_of(call)
+    if not (call.op.on_rows or is_placed(call.op, call.axis)):
+        xarray.check_broadcast(
+            [a for a, r in zip(call.operands, call.roles, strict=False) if r == Role.DATA]
+        )
     if len(carriers) > 1 and Kind.XARRAY.has(call.arrays[carriers[0]]):
         joined = dict(zip(carriers, xarray.joined([call.arrays[k] for k in carriers]), strict=True))
         call = call.with_arrays([joined.get(k, array) for k, array in enumerate(call.arrays)])
@@ -35,6 +39,8 @@ def run_labelled(call: Call) -> tuple[Any, ...]:
     if call.op.gives_ndarrays or call.op.may_sum:
         return run_gradients(call, labelled)
     results = run_on_values(call, labelled)
+    if call.op.reduces and call.keepdims:  # a kept axis has no labels, and must broadcast
+        return results
     call = on_values(call, labelled)
     return tuple(
         wrapped(call, result, [labelled[k] for k in carriers])
@@ -73,17 +79,39 @@ def run_on_values(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
     if outs and (call.op.on_rows or call.op.halves or any(Kind.DASK.has(o.values) for o in outs)):
         raise TypeError(f"{name}: here out must be an ndarray or a tensor")
     frames = [out for out in outs if Kind.PANDAS.has(out.source)]
+    reordered = [out for out in outs if out.reorderings and out not in frames]
     if len({id(out.source) for out in frames}) < len(frames):
         raise ValueError(f"{name}: two results overlap in one out")
+    for out in reordered:
+        check_out(name, out.values.dtype, out.source.data)
     for out in frames:
         out.values = out.values.astype(as_float(out.values.dtype))
-    results = on_values(call, labelled).run()
-    columns = [pandas.as_columns(name, out.source, out.restored(out.values)) for out in frames]
+        pandas.check_writable(name, out.source)
+
+    # Whether a column of integers can hold its result shows only afterwards. Until then, the other
+    # outs wait in copies too.
+    call, waiting = on_values(call, labelled), {}
+    if any(dtype.kind in "biu" for out in frames for dtype in pandas.dtypes_of(out.source)):
+        waiting = {k: out for k, out in enumerate(call.outs) if isinstance(out, np.ndarray)}
+        check_apart(name, tuple(waiting.values()))
+        for bare in waiting.values():
+            check_out(name, bare.dtype, bare)
+        call = call._replace(
+            outs=tuple(o.copy() if k in waiting else o for k, o in enumerate(call.outs))
+        )
+    results = call.run()
+    computed = [results[out.place - len(call.operands)] for out in frames]
+    columns = [
+        pandas.as_columns(name, out.source, out.restored(values))
+        for out, values in zip(frames, computed, strict=True)
+    ]
+
+    for k, bare in waiting.items():
+        bare[...] = results[k]
     for out, own in zip(frames, columns, strict=True):
         pandas.write(out.source, own)
-    for out in outs:
-        if out.reorderings and out not in frames:
-            out.source[...] = out.restored(out.values)
+    for out in reordered:
+        out.source[...] = out.restored(out.values)
     return results
 
 

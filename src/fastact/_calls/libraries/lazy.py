@@ -1,4 +1,4 @@
-"""Dask. A task is the call itself, less its arrays."""
+"""Dask, and pandas' expressions. A task is the call itself, less its arrays."""
 
 import math
 import operator
@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import check_cast
+from ..._core import Role, check_cast, check_mask, check_weight
 from ..call import Call
 from ..shapes import Geometry, check_fits, is_placed
-from .kinds import Kind
+from .kinds import Kind, kind_of
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,23 @@ class Task:
         return results if len(results) > 1 else results[0]
 
 
+def checked_as_a_whole(call: Call) -> Call:
+    """A task sees only its chunk of a mask, and of x's shape."""
+    if not call.op.on_rows or len(call.operands) < 2:
+        return call
+    x, second, *rest = call.operands
+    if call.roles[1] == Role.MASK and type(second) is np.ndarray:
+        check_mask(call.op.name, second)
+    if call.roles[1] == Role.WEIGHT:
+        check_weight(call.op.name, second, np.shape(x))
+        second = float(second) if type(second) is int else second
+    return call._replace(operands=(x, second, *rest))
+
+
 def run_arrays(call: Call) -> tuple[Any, ...]:
     dask, op = sys.modules["dask.array"], call.op
     given = [out for out in call.outs if out is not None]
+    call = checked_as_a_whole(call)
     geometry = call.geometry()
     sums = op.may_sum and any(geometry.reduced)
     if op.gives_ndarrays or sums or not all(map(Kind.DASK.has, given)):
@@ -120,18 +134,51 @@ def blockwise(call: Call, geometry: Geometry) -> tuple[Any, ...]:
 
 
 def run_frames(call: Call) -> tuple[Any, ...]:
-    """An elementwise call passes for a ufunc, so that Dask aligns the partitions. Any other takes
-    the frame's values."""
-    op, (out, *_) = call.op, call.outs
-    arrays = {k: a for k, a in enumerate(call.operands) if np.ndim(a)}
-    placed = is_placed(op, call.axis) and 1 in arrays
+    """An elementwise call stays lazy. Any other computes the frames, and gives ndarrays."""
+    op = call.op
+    placed = is_placed(op, call.axis) and np.ndim(call.operands[1])
     others = op.on_rows or op.halves or op.returns_tuple or op.may_sum or call.where is not True
-    frame = next(filter(Kind.DASK_FRAME.has, call.operands), None)
-    if frame is not None and not (placed or others) and (out is None or Kind.DASK_FRAME.has(out)):
-        named = {} if out is None else {"out": (out,)}
-        result = frame.__array_ufunc__(Task.of(call, arrays), "__call__", *arrays.values(), **named)
-        if result is not NotImplemented:
-            return (result,)
+    if not (placed or others) and (result := by_partition(call)) is not NotImplemented:
+        return (result,)
     if any(map(Kind.DASK_FRAME.has, call.outs)):
         raise TypeError(f"{op.name}: here out must be an ndarray or a tensor")
-    return call.converted(lambda frame: np.asarray(frame.compute()), Kind.DASK_FRAME.has).run()
+    lazy = Kind.DASK_FRAME.has(call.operands[0])
+    results = call.converted(lambda frame: frame.compute(), Kind.DASK_FRAME.has).run()
+    return tuple(np.asarray(r) if lazy and Kind.PANDAS.has(r) else r for r in results)
+
+
+def by_partition(call: Call) -> Any:
+    """The task passes for a ufunc, so that Dask aligns the partitions."""
+    (out,) = call.outs
+    arrays = {k: a for k, a in enumerate(call.operands) if kind_of(a) or np.ndim(a)}
+    ndims = {k: getattr(a, "ndim", 0) for k, a in arrays.items()}  # a lazy scalar has none
+    widest = [a for k, a in arrays.items() if ndims[k] == max(ndims.values()) > 0]
+    frame = next(filter(Kind.DASK_FRAME.has, widest), None)
+    if frame is None or not (out is None or Kind.DASK_FRAME.has(out)):
+        return NotImplemented
+    if frame.ndim == 1 or 1 not in ndims.values():
+        named = {} if out is None else {"out": (out,)}
+        return frame.__array_ufunc__(Task.of(call, arrays), "__call__", *arrays.values(), **named)
+    if len(widest) > 1 or out is not None:
+        return NotImplemented
+
+    # A Series goes with the columns, so each partition needs all of it. A ufunc's would be cut up.
+    lazy = {k: a for k, a in arrays.items() if Kind.DASK_FRAME.has(a)}
+    task = Task.of(call, lazy)
+    parts = [
+        a.repartition(npartitions=1).to_delayed()[0] if ndims[k] == 1 else a
+        for k, a in lazy.items()
+    ]
+    meta = task(*(a._meta for a in lazy.values()))
+    return sys.modules["dask.dataframe"].map_partitions(
+        task, *parts, meta=meta, enforce_metadata=False
+    )
+
+
+def run_expressions(call: Call) -> tuple[Any, ...]:
+    """`pd.col`: the call waits until the expression is given a frame."""
+    if any(out is not None for out in call.outs) or call.op.returns_tuple:
+        raise TypeError(f"{call.op.name}: on a pd.col, a call takes no out and has one result")
+    columns = {k: a for k, a in enumerate(call.operands) if Kind.PANDAS_EXPRESSION.has(a)}
+    first, *_ = columns.values()
+    return (first.__array_ufunc__(Task.of(call, columns), "__call__", *columns.values()),)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..call import Call
+from .foreign import check_just_numbers
 from .kinds import Kind
 
 
@@ -29,6 +30,11 @@ def joint_mask(call: Call) -> NDArray[np.bool_]:
 def run_masked(call: Call) -> tuple[Any, ...]:
     if call.op.on_rows or call.op.gives_ndarrays or any(call.geometry().reduced):
         raise refusal(call.op.name)
+    for array in filter(Kind.MASKED.has, call.arrays):
+        check_just_numbers(call.op.name, array.data)
+    for out in filter(Kind.MASKED.has, call.outs):
+        if out.mask is not np.ma.nomask and not out.mask.flags.writeable:
+            raise ValueError(f"{call.op.name}: out's mask is read-only")
     plain = call.converted(np.asarray, Kind.MASKED.has)
     mask = joint_mask(call)
     results = plain.run()

@@ -17,8 +17,9 @@ def own_dtypes(source: Any) -> list[Any]:
 
 
 def dtypes_of(source: Any) -> list[Any]:
-    """A nullable dtype names its counterpart in NumPy."""
-    return [getattr(dtype, "numpy_dtype", dtype) for dtype in own_dtypes(source)]
+    """A nullable dtype names its counterpart in NumPy. One with a unit has none."""
+    dtypes = own_dtypes(source)
+    return [d if hasattr(d, "units") else getattr(d, "numpy_dtype", d) for d in dtypes]
 
 
 def values_of(op: str, source: Any, role: Role) -> NDArray[Any]:
@@ -39,9 +40,7 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any], labels: Sequence[An
     """`labels` are by axis of the widest source, after any join."""
     leader = max(sources, key=np.ndim)
     if call.op.reduces:
-        axes = call.geometry().axes
-        labels = [None if k in axes else index for k, index in enumerate(labels)]
-        labels = labels if call.keepdims else [index for index in labels if index is not None]
+        labels = [index for k, index in enumerate(labels) if k not in call.geometry().axes]
         if not labels:
             return result
     if np.ndim(result) != len(labels):  # a Series that an ndarray has widened
@@ -69,6 +68,16 @@ def as_columns(op: str, out: Any, values: NDArray[Any]) -> list[Any]:
     return columns
 
 
+def check_writable(op: str, out: Any) -> None:
+    """Only pandas knows whether it would copy a column first, so it is asked by writing."""
+    head = out.iloc[:1].to_numpy(object)
+    try:
+        for k, column in enumerate(np.atleast_2d(head.T) if len(head) else ()):
+            out.iloc[(0, k) if out.ndim == 2 else 0] = column[0]
+    except ValueError:
+        raise ValueError(f"{op}: out is read-only") from None
+
+
 def write(out: Any, columns: list[Any]) -> None:
     for k, column in enumerate(columns):
         out.iloc[(slice(None), k) if out.ndim == 2 else slice(None)] = column
@@ -83,6 +92,10 @@ def run_columns(call: Call) -> tuple[Any, ...]:
     ]
     results = call.with_arrays(operands).run()
     index = next((a for a in call.operands if isinstance(a, pandas.Index)), None)
-    if index is None or op.on_rows or op.gives_ndarrays or np.ndim(results[0]) != 1:
+    written = any(out is not None for out in call.outs)
+    if index is None or written or op.on_rows or op.gives_ndarrays or np.ndim(results[0]) != 1:
         return results
+    for result in results:
+        if result.itemsize == 2:
+            raise TypeError(f"{op.name}: an Index cannot hold {result.dtype}; pass its values")
     return tuple(pandas.Index(result, name=index.name) for result in results)

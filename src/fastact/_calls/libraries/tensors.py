@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import float_dtype
+from ..._core import check_own_places, float_dtype
 from ..call import Call
 from .kinds import Kind
 
@@ -18,6 +18,10 @@ def view_of(op: str, tensor: Any) -> NDArray[Any]:
     torch = sys.modules["torch"]
     if tensor.requires_grad:
         raise ValueError(f"{op}: the tensor requires grad, which fastact cannot track; detach it")
+    if tensor.is_nested:
+        raise TypeError(f"{op}: a nested tensor is no array; pass its parts, or pad it")
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise TypeError(f"{op}: a {type(tensor).__name__} may mean more than its numbers")
     if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_neg():
         raise TypeError(f"{op}: only a plain, dense CPU tensor can be read as an array")
     bfloat16 = tensor.dtype == torch.bfloat16
@@ -33,7 +37,12 @@ def view_of(op: str, tensor: Any) -> NDArray[Any]:
 
 
 def run_tensors(call: Call) -> tuple[Any, ...]:
-    results = call.converted(partial(view_of, call.op.name), Kind.TENSOR.has).run()
+    name, torch = call.op.name, sys.modules["torch"]
+    for out in filter(Kind.TENSOR.has, call.outs):  # what torch itself refuses to write
+        check_own_places(name, view_of(name, out))
+        if out.is_inference() and not torch.is_inference_mode_enabled():
+            raise ValueError(f"{name}: out is an inference tensor, read-only outside that mode")
+    results = call.converted(partial(view_of, name), Kind.TENSOR.has).run()
     for out in filter(Kind.TENSOR.has, call.outs):
-        sys.modules["torch"].autograd.graph.increment_version(out)  # or autograd would not notice
+        torch.autograd.graph.increment_version(out)  # or autograd would not notice
     return results

@@ -1,8 +1,9 @@
 """xarray: joining, and putting a result back. labelled.py lays the dimensions out."""
 
+import functools
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,24 @@ def joined(arrays: Sequence[Any]) -> list[Any]:
     return [replaced.get(k, array) for k, array in enumerate(arrays)]
 
 
+def sum_of(arrays: Iterable[Any]) -> Any:
+    return functools.reduce(operator.add, arrays)
+
+
+def check_broadcast(operands: Sequence[Any]) -> None:
+    """Where broadcasting is turned off, xarray judges these by adding up none of their values."""
+    if not any(map(Kind.XARRAY.has, operands)):
+        return
+    if not sys.modules["xarray"].get_options().get("arithmetic_broadcast", True):
+        arrays = [a for a in operands if Kind.XARRAY.has(a) or isinstance(a, np.ndarray)]
+        sum_of(a[(slice(0),) * a.ndim or ...] for a in arrays)
+
+
 def wrapped(call: Call, result: Any, sources: Sequence[Any]) -> Any:
     """With the coordinates, name and attributes that arithmetic would keep, and no encoding."""
     xarray, x, axes = sys.modules["xarray"], sources[0], call.geometry().axes
     if call.op.reduces:
-        reduced = np.squeeze(result, axes) if call.keepdims else result
-        return x.reduce(lambda data, axis=None: reduced, axis=axes, keepdims=bool(call.keepdims))
+        return x.reduce(lambda data, axis=None: result, axis=axes)
     if call.op.halves:
         sources = [x.isel({x.dims[k]: slice(result.shape[k]) for k in axes})]
     attributes = xarray.get_options()["keep_attrs"] and "drop_conflicts"
@@ -54,7 +67,9 @@ def run_datasets(call: Call) -> tuple[Any, ...]:
         for name in first.data_vars
         if all(name in other.data_vars for other in others)
     }
-    empty = first.coords.to_dataset().assign_attrs(first.attrs)
+    # Arithmetic on no variables gives the coordinates and the attributes.
+    hollow = [dataset.drop_vars(dataset.data_vars) for dataset in (first, *others)]
+    empty = sum_of([*hollow, *filter(Kind.XARRAY.has, call.operands), 0])
     return tuple(
         empty.assign({name: arrays[k] for name, arrays in results.items()})
         for k in range(op.output_count)
