@@ -169,9 +169,10 @@ test-avx512: build/x86_64/python
 test-old-numpy: build/$(HOST)/python
 	cd build/$(HOST)/source && tools/test_in_venv.sh python "$$(ls $$PWD/../wheel/*.whl) numpy==1.26.*" $(QUICK)
 
-# As cibuildwheel tests a wheel.
+# As cibuildwheel tests a wheel. Cython may not yet know of a field that a new CPython has added.
 test-newest-python: .venv/pyvenv.cfg
-	CC=$(HOST)-linux-gnu-gcc CFLAGS="$(WARNINGS)" tools/test_in_venv.sh $(NEWEST_PYTHON) . $(QUICK)
+	CC=$(HOST)-linux-gnu-gcc CFLAGS="$(WARNINGS) -Wno-missing-field-initializers" \
+		tools/test_in_venv.sh $(NEWEST_PYTHON) . $(QUICK)
 
 test-free-threaded: .venv/pyvenv.cfg
 	CC=$(CLANG) LDSHARED="$(CLANG) -shared" CFLAGS="$(WARNINGS)" \

@@ -47,7 +47,8 @@ CALLS = [
     lambda x: fastact.clip(x, -0.7, 0.1),
     lambda x: fastact.neg(x, out=np.zeros(x.shape, "c8")).real,
     lambda x: grad.multiply(x, x, x[0], "silu")[1],
-    fastact.get("xielu", "transformers"),
+    lambda x: fastact.get("xielu", "transformers")(x),
+    lambda x: fastact.get("logit", "torch", eps=1e-6)(x),
     fastact.fuse(lambda x: np.sin(x * 0.1) / 3),
 ]
 

@@ -368,6 +368,13 @@ def test_reference_ops_agree_with_both_runtimes_on_nan():
     assert {"Shrink", "ThresholdedRelu", "Relu"} <= set(compared)
 
 
+def test_reference_ops_leave_an_infinite_attribute_to_onnx():
+    model = one_node_model("LeakyRelu", 16, X, alpha=np.inf)
+    np.testing.assert_array_equal(
+        in_evaluator(model, X, new_ops=export.reference_ops()), in_evaluator(model, X)
+    )
+
+
 def test_reference_ops_pass_an_error_on():
     model = one_node_model("Softmax", 13, X, axis=9)
     with pytest.raises(ValueError, match="softmax: axis 9"):

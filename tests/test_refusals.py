@@ -1,5 +1,6 @@
 """Inputs that would give a plausible wrong answer if they were taken at face value."""
 
+import collections
 import pickle
 
 import numpy as np
@@ -62,6 +63,12 @@ def test_a_unit_is_found_inside_other_containers():
         lambda: fastact.sin(xr.DataArray(with_meaning("pint"))),
         lambda: fastact.sin(np.ma.array(angles)),
         lambda: fastact.sin(lazy).compute(),
+        lambda: fastact.sin([lazy]),
+        lambda: fastact.sin([xr.DataArray(angles)]),
+        lambda: fastact.sin(list(with_meaning("astropy's mask"))),
+        lambda: fastact.sin(collections.deque([angles])),
+        lambda: fastact.sin(pytest.importorskip("pandas").Series(angles)),
+        lambda: fastact.sin(pytest.importorskip("astropy.table").MaskedColumn([1.0], unit="deg")),
         lambda: fastact.sin(np.ones(3), out=angles),
     ):
         with pytest.raises(TypeError, match="more than its numbers"):
@@ -138,10 +145,20 @@ def test_a_float_mask_in_other_settings():
     for call in (
         lambda: fastact.softmax(da.from_array(X, 1), mask=np.tri(4)),
         lambda: fastact.softmax(X, mask=da.from_array(np.tri(4), 2)).compute(),
+        lambda: fastact.softmax(
+            X, mask=da.from_array(np.ones((4, 4)) * np.c_[:4] % 2, 1)
+        ).compute(),
         lambda: export.to_model(fastact.get("softmax", mask=np.tri(4)), shape=[4, 4]),
     ):
         with pytest.raises(ValueError, match="ambiguous"):
             call()
+
+
+def test_a_mask_is_judged_whole_and_not_by_its_chunks():
+    da, mask = pytest.importorskip("dask.array"), np.float32([[0, 1, 0, 1], [0, 1, 2, 3]] * 2)
+    for given in (mask, da.from_array(mask, 1)):
+        lazy = fastact.softmax(da.from_array(X, 1), mask=given)
+        np.testing.assert_allclose(lazy.compute(), scipy.special.softmax(X + mask, 1), 1e-6)
 
 
 NORMS = [
@@ -204,6 +221,17 @@ def test_an_integer_frame_that_holds_its_gradient_is_written_with_the_rest():
     assert [out.tolist() for out in outs] == [[2, 4, 6], [1, 2, 3]]
 
 
+def test_an_integer_that_where_skips_keeps_its_digits():
+    out = pytest.importorskip("pandas").DataFrame({"a": [2**60 + 1, 2], "b": [1.5, 2]})
+    fastact.relu(np.ones((2, 2)), out=out, where=np.array([[False], [True]]))
+    assert out["a"].tolist() == [2**60 + 1, 1]
+
+
+def test_an_out_whose_axes_interleave():
+    out = np.lib.stride_tricks.as_strided(np.zeros(50), (2, 4), (24, 16))
+    assert (fastact.softmax(np.zeros((2, 4)), out=out) == 0.25).all()
+
+
 def test_a_tensor_that_torch_would_not_write():
     torch = pytest.importorskip("torch")
     with torch.inference_mode():
@@ -238,7 +266,7 @@ def test_a_class_next_to_a_huge_ignore_index(dtype, ignored):
         assert not np.any(call(X[:1], np.array([ignored], dtype), ignore_index=ignored))
         for x, target in (
             (X[:2], np.array([ignored, near], dtype)),
-            (X[0], np.dtype(dtype).type(near)),
+            (X[0], near),
         ):
             with pytest.raises(IndexError, match=f"target {near} is out"):
                 call(x, target, ignore_index=ignored)

@@ -116,6 +116,7 @@ def dialect_table() -> str:
         for name, meaning in meanings.items():
             given = {k: 2 if v is REQUIRED else v for k, v in meaning.defaults.items()}
             meant = meaning.translate(**given)
+            meant = getattr(meant, "exported_as", None) or meant
             if isinstance(meant, Composite):
                 continue
             op, parameters = meant.own if isinstance(meant, ByShape) else meant

@@ -72,18 +72,25 @@ static bool repeats_one_value(const layout *l, size_t index, size_t count) {
 
 static int kinds_in(const layout *l, size_t first, size_t count) {
     if (repeats_one_value(l, first, count)) return kind_at(l, first);
-    int kinds = 0;
-    for (size_t done = 0; done < count && !(kinds & FA_TERMS); done += AT_A_TIME) {
-        double read[AT_A_TIME];
+    union {
+        float narrow[AT_A_TIME];
+        double wide[AT_A_TIME];
+    } read;
+    const bool wide = l->array->format == FA_FLOAT64;
+    unsigned zeros = 0, ones = 0;
+    for (size_t done = 0; done < count && zeros + ones == done; done += AT_A_TIME) {
         size_t part = fa_smaller(AT_A_TIME, count - done);
-        fa_read(l, first + done, part, FA_FLOAT64, (char *)read);
-        for (size_t k = 0; k < part; k++) kinds |= kind_of(read[k]);
+        fa_read(l, first + done, part, wide ? FA_FLOAT64 : FA_FLOAT32, (char *)&read);
+        for (size_t k = 0; k < part; k++) {
+            zeros += wide ? read.wide[k] == 0 : read.narrow[k] == 0;
+            ones += wide ? read.wide[k] == 1 : read.narrow[k] == 1;
+        }
     }
-    return kinds;
+    return zeros + ones < count ? FA_TERMS : (zeros ? FA_ZEROS : 0) | (ones ? FA_ONES : 0);
 }
 
 fa_mask_content fa_survey_mask(const fa_values *mask) {
-    enum { PROBES = 17, STRETCH = 1 << 14 };
+    enum { PROBES = 17, STRETCH = 1 << 12 };
     if (is_empty(mask)) return FA_TERMS;
     uint64_t varying = 0;
     char *last = mask->array.data;

@@ -39,6 +39,7 @@ class Op:
     formula: Formula | None = None  # None for a row op, whose kernel does it all
     axis: Axis = Axis.PLACES_Y
     takes_conditions: bool = False  # a bool operand may choose, so NaN cannot stand in for one
+    trusts_mask: bool = False  # it gets a chunk of one that has been checked as a whole
     of_nothing: float = 0.0  # the result of an empty row, or an empty sum
 
     # The outputs: the formula's results, or else their gradients for these operands.

@@ -3,7 +3,7 @@
 from .._fusion.programs import program_of
 from .activations import UNARIES, unary_of
 from .call import Call, binding_error, check_apart, suggest_out, through_a_copy
-from .libraries import check_rows_of, unwrap
+from .libraries import unwrap
 from .shapes import check_fits, geometry_of
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "binding_error",
     "check_apart",
     "check_fits",
-    "check_rows_of",
     "geometry_of",
     "program_of",
     "suggest_out",

@@ -38,7 +38,7 @@ cdef class Function:
     cdef int positional_count, operand_count, output_count
     cdef Role[c.FA_MAX_INPUTS] roles
     cdef int[c.FA_MAX_OUTPUTS] gradient_of  # by output: an operand, or FA_NONE
-    cdef bint returns_tuple, keeps_shapes, halves, reduces, has_row_operands
+    cdef bint returns_tuple, keeps_shapes, halves, reduces, has_row_operands, surveys_mask
     cdef int row_kernel  # FA_NONE for an elementwise op
 
     cdef bint is_unary
@@ -57,6 +57,7 @@ cdef class Function:
         self.returns_tuple, self.keeps_shapes = op.returns_tuple, op.keeps_shapes
         self.halves, self.reduces = op.halves, op.reduces
         self.has_row_operands = bool(op.row_operands)
+        self.surveys_mask = MASK in op.operands.values() and not op.trusts_mask
         self.row_kernel = ROW_KERNELS[op.kernel] if op.on_rows else c.FA_NONE
         for k, role in enumerate(op.operands.values()):
             self.roles[k] = role
@@ -95,6 +96,9 @@ cdef class Function:
 
     def __repr__(self):
         return f"<function fastact.{self.name}>"
+
+    def _like(self, op, reduced_form):
+        return Function(op, self.helpers, reduced_form)
 
     def _run(self, tuple operands, tuple outs, where, dtype, axis, keepdims, activation,
              tuple parameters):

@@ -55,3 +55,12 @@ def get_num_threads():
 
 def set_num_threads(int count):
     c.fastact_set_num_threads(count)
+
+
+def in_default_mode(function, /, *arguments, **named):
+    """For Python's arithmetic on parameters."""
+    cdef uint32_t mode = c.fa_enter_default_mode()
+    try:
+        return function(*arguments, **named)
+    finally:
+        c.fa_restore_mode(mode)

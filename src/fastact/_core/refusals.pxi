@@ -62,18 +62,22 @@ cpdef check_weight(str op, weight, tuple x_shape):
         return
     if lengths == x_shape[max(len(x_shape) - len(lengths), 0):]:
         raise TypeError(
-            f"{op}: the second argument is the weight, but {lengths} is the end of x's shape, as "
-            "in torch's normalized_shape. Leave it out, and name the axes with axis=. If it is "
-            "a weight, give it as floats"
+            f"{op}: the weight {lengths} is the end of x's shape, like torch's normalized_shape. "
+            "Leave it out, and name the axes with axis=. If it is a weight, give it as floats"
         )
 
 
 cpdef check_own_places(str op, cnp.ndarray out):
-    """Each axis must step over all that the finer ones span, as it does in any slice."""
+    """In any slice of an array, each axis steps over all that the finer ones span. Only another
+    layout has its addresses listed."""
     if cnp.PyArray_FLAGS(out) & BOTH_ORDERS:
         return
-    span = cnp.PyArray_ITEMSIZE(out)
-    for stride, axis in sorted([(abs(out.strides[k]), k) for k in range(out.ndim)]):
-        if out.shape[axis] > 1 and stride < span:
-            raise ValueError(f"{op}: out's elements share memory along axis {axis}")
-        span += stride * (out.shape[axis] - 1)
+    span = size = cnp.PyArray_ITEMSIZE(out)
+    axes = sorted([(abs(out.strides[k]), out.shape[k], k) for k in range(out.ndim)])
+    for stride, length, axis in axes:
+        if length > 1 and stride < span:
+            starts = stride and sum(np.ix_(*[s * np.arange(n) for s, n, _ in axes]))
+            if not stride or np.diff(np.sort(starts, None)).min() < size:
+                raise ValueError(f"{op}: out's elements share memory along axis {axis}")
+            return
+        span += stride * (length - 1)

@@ -46,9 +46,7 @@ cdef inline object run_in_default_mode(Function f, PyObject **arguments):
             if f.defaults[OPERANDS + k] is not None:
                 raise TypeError(f"{f.name}: {list(f._op.operands)[k]} must be an array, not None")
         elif is_unlabelled(operand) or is_number(operand):
-            converted = [converted, as_array(operand)]
-            if converted[1].ndim > 1:
-                f.helpers.check_rows_of(f.name, operand, converted[1].ndim)
+            converted = [converted, np.array(operand) if is_number(operand) else as_array(operand)]
             if f.roles[k] == TARGET and not converted[1].size:  # [] has no dtype of its own
                 converted[1] = converted[1].astype(int)
             job.operands[k] = <PyObject *>converted[1]
@@ -66,7 +64,7 @@ cdef inline object run_in_default_mode(Function f, PyObject **arguments):
     job.mask_is_idle = False
     if f.row_kernel != c.FA_NONE and f.operand_count > 1:
         second = <object>job.operands[1]
-        if f.roles[1] == MASK and cnp.PyArray_CheckExact(second):
+        if f.surveys_mask and cnp.PyArray_CheckExact(second):
             job.mask_is_idle = check_mask(f.name, <cnp.ndarray>second) == c.FA_ZEROS
         elif f.roles[1] == WEIGHT and second is not None and may_be_lengths(&job, second):
             check_weight(f.name, second, np.shape(<object>job.operands[0]))
@@ -100,9 +98,14 @@ cdef inline PyObject **outs_in(Function f, PyObject **arguments) except NULL:
     return PySequence_Fast_ITEMS(out)
 
 
-cdef inline bint is_unlabelled(value) except -1:
+cdef bint is_unlabelled(value, int depth=0) except -1:
     """What needs no library's adapter to become an ndarray."""
-    return type(value) is list or type(value) is tuple or isinstance(value, cnp.generic)
+    if type(value) is not list and type(value) is not tuple:
+        return isinstance(value, cnp.generic)
+    for item in value if depth < c.FA_MAX_DIMS else ():
+        if not (is_number(item) or is_array(<PyObject *>item) or is_unlabelled(item, depth + 1)):
+            return False
+    return True
 
 
 cdef object checked_where(Function f, where, PyObject **outs):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._calls.activations import DIALECTS_WITH, unknown, unknown_op
+from .._core import in_default_mode
 from .._functions.docs import public
 from .activation import Activation, activation_of, composite_activation, frozen_spelling
 from .meanings import FURTHER, OWN, REQUIRED, ByShape, Composite, Meaning
@@ -76,10 +77,12 @@ def get(name: str, /, dialect: str | None = None, **parameters: Any) -> Activati
     if not isinstance(name, str) or name not in table:
         raise unknown_op(f"{dialect} op" if dialect else "op", name, table)
     theirs = completed(name, table[name], parameters)
-    meant = table[name].translate(**theirs)
+    meant = in_default_mode(table[name].translate, **theirs)
     if isinstance(meant, Composite):
         twin = meant.exported_as and get(meant.exported_as[0], **meant.exported_as[1])
-        return composite_activation(frozen_spelling(name, dialect, theirs), meant.body, twin)
+        return in_default_mode(
+            composite_activation, frozen_spelling(name, dialect, theirs), meant.body, twin
+        )
     op, ours = meant.own if isinstance(meant, ByShape) else meant
     ours = completed(op, OWN[op], ours)
     if isinstance(meant, ByShape):

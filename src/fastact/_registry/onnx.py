@@ -7,7 +7,6 @@ import numpy as np
 
 from .._core import is_real_scalar
 from .meanings import (
-    OPS,
     Composite,
     Own,
     alias,
@@ -39,17 +38,20 @@ def onnx_clip(min: Any = None, max: Any = None) -> Own:
     return "clip", {"min": high if crossed else low, "max": high}
 
 
-def with_nan_as_zero(op: str, threshold: float) -> Composite:
-    """ONNX keeps x where a comparison holds, which for NaN it does not."""
-    function = OPS[op]
-    return Composite(
-        lambda x: np.where(np.isnan(x), 0, function(x, threshold)), (op, {"threshold": threshold})
-    )
+# These two keep x where a comparison holds. Unlike fastact's own, they so give 0 for NaN, and they
+# do not round the threshold to 16 bits.
+def onnx_thresholded_relu(alpha: float = 1.0) -> Composite:
+    twin = "thresholded_relu", {"threshold": alpha}
+    return Composite(lambda x: np.where(x > float(alpha), x, 0), twin)
 
 
 def onnx_shrink(lambd: float = 0.5, bias: float = 0.0) -> Composite:
     require(bias in (0, lambd), f"Shrink: bias must be 0 or lambd={lambd!r}, not {bias!r}")
-    return with_nan_as_zero("soft_shrink" if bias else "hard_shrink", lambd)
+
+    def shrink(x: Any) -> Any:
+        return np.where(abs(x) > float(lambd), x - np.sign(x) * float(bias) if bias else x, 0)
+
+    return Composite(shrink, ("soft_shrink" if bias else "hard_shrink", {"threshold": lambd}))
 
 
 def onnx_logsumexp(axes: Any = (), keepdims: int = 1, noop_with_empty_axes: int = 0) -> Own:
@@ -83,7 +85,7 @@ ONNX = {
     **bare("identity expm1 log1p", camel_case),
     **bare("relu sigmoid softplus softsign mish hard_swish", camel_case),
     "LeakyRelu": alias("leaky_relu", alpha=("negative_slope", 0.01)),
-    "ThresholdedRelu": by(lambda alpha=1.0: with_nan_as_zero("thresholded_relu", alpha)),
+    "ThresholdedRelu": by(onnx_thresholded_relu),
     "HardSigmoid": alias("hard_sigmoid", alpha=("slope", 0.2), beta=("offset", 0.5)),
     "Swish": alias("swish", alpha=("beta", 1.0)),
     "Elu": same("elu"),

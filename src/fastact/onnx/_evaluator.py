@@ -20,9 +20,11 @@ LATER_INPUTS = {
     "LayerNormalization": ("Scale", "B"),
     "RMSNormalization": ("scale",),
 }
-# Their thresholds are attributes, which fastact would first round to a 16-bit x's dtype.
-COMPARE_IN_FLOAT32 = ("ThresholdedRelu", "Shrink")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def is_a_float(parameter: Any) -> bool:
+    return np.size(parameter) == 1 and np.asarray(parameter).dtype.name in FLOAT_NAMES
 
 
 def is_a_shrink(lambd: float = 0.5, bias: float = 0.0) -> bool:
@@ -42,8 +44,6 @@ class Kernel(OpRun):
         act = self.activation_for(x, stated | named)
         if act is None:
             return self.with_onnx(inputs, stated)
-        if self.op_type in COMPARE_IN_FLOAT32 and x.itemsize == 2:
-            return (np.asarray(act(x.astype(np.float32), dtype=x.dtype)),)
         return (np.asarray(act(x)),)
 
     def activation_for(self, x: Array, parameters: dict[str, Any]) -> Activation | None:
@@ -54,6 +54,7 @@ class Kernel(OpRun):
         if (
             x.dtype.name not in FLOAT_NAMES
             or any(self.output[1:])
+            or not all(np.isfinite(p).all() for p in parameters.values() if is_a_float(p))
             or (op_type.endswith("Normalization") and widens)
             or (op_type == "PRelu" and opset < 7)  # its slope does not broadcast as NumPy's would
             or (op_type == "LpNormalization" and parameters.get("p", 2) != 2)

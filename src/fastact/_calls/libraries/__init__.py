@@ -15,11 +15,8 @@ from ..activations import unary_of
 from ..call import Call
 from ..shapes import UNKNOWN, Shape
 from . import foreign, lazy, masked, pandas, tensors, xarray
-from .foreign import check_rows_of
 from .kinds import Kind, kind_of
 from .labels import run_labelled
-
-__all__ = ["array_in", "check_rows_of", "dtype_kind", "shape_of", "unwrap"]
 
 
 def run_traced(call: Call) -> tuple[Any, ...]:

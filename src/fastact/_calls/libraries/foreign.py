@@ -1,5 +1,7 @@
 """Arrays for which there is no adapter. They are read only if their numbers are all there is."""
 
+from collections import deque
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -18,39 +20,39 @@ def check_just_numbers(op: str, value: Any) -> None:
     units = (getattr(value, name, None) for name in ("unit", "units"))
     if hasattr(value, "todense"):
         cause, way_out = "is a sparse array", "pass x.todense(), or its stored values"
-    elif getattr(cls, "__array_ufunc__", PLAIN_UFUNCS) is not PLAIN_UFUNCS or any(
-        unit is not None and not isinstance(unit, str) for unit in units
-    ):
-        cause = "may mean more than its numbers, as with a unit or a mask"
-        way_out = "convert it to the unit you need and strip that, or fill it, and pass an ndarray"
+    elif any(unit is not None and not isinstance(unit, str) for unit in units):
+        cause, way_out = "means more than its numbers", "convert it, and strip the unit"
+    elif getattr(cls, "__array_ufunc__", PLAIN_UFUNCS) is not PLAIN_UFUNCS:
+        cause = "has its own rules for ufuncs, so it may mean more than its numbers"
+        way_out = "convert it to an ndarray yourself, and strip any unit or mask"
     else:
         return
-    raise TypeError(f"{op}: a {cls.__module__}.{cls.__name__} {cause}; {way_out}")
+    raise TypeError(f"{op}: this {cls.__module__}.{cls.__name__} {cause}; {way_out}")
 
 
-def check_rows_of(op: str, nested: Any, ndim: int) -> None:
-    """Stacking a list's rows would strip them of their units or masks."""
-    one_of_each = {type(row): row for row in nested}
-    for row in one_of_each.values():
-        if Kind.MASKED.has(row):
+def stacked(op: str, items: Sequence[Any]) -> NDArray[Any]:
+    """NumPy would strip the items of a list of their units and masks."""
+    pending = list(items)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | tuple | deque):
+            pending += item
+        elif Kind.MASKED.has(item):
             raise TypeError(f"{op}: a list of masked arrays would lose its masks; use np.ma.stack")
-        if kind_of(row) in (Kind.SUBCLASS, Kind.OTHER):
-            check_just_numbers(op, row)
-    for row in nested if ndim > 2 else ():
-        if isinstance(row, list | tuple):
-            check_rows_of(op, row, ndim - 1)
+        elif Kind.XARRAY.has(item) or Kind.DASK.has(item):
+            pending.append(item._meta if Kind.DASK.has(item) else item.data)
+        elif kind_of(item) in (Kind.SUBCLASS, Kind.OTHER):
+            check_just_numbers(op, item)
+    return as_array(items)
 
 
 def read(op: str, value: Any) -> NDArray[Any]:
     """What `__array__` gives may be a masked array, and stays one."""
+    if isinstance(value, list | tuple | deque):
+        return stacked(op, value)
     if not Kind.POLARS.has(value):
         check_just_numbers(op, value)
-    if not isinstance(value, list | tuple | int):
-        return cast(NDArray[Any], np.asanyarray(value))
-    array = as_array(value)
-    if array.ndim > 1:
-        check_rows_of(op, value, array.ndim)
-    return array
+    return as_array(value) if isinstance(value, int) else cast(NDArray[Any], np.asanyarray(value))
 
 
 def run_others(call: Call) -> tuple[Any, ...]:

@@ -86,7 +86,8 @@ def run_on_values(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
         check_out(name, out.values.dtype, out.source.data)
     for out in frames:
         out.values = out.values.astype(as_float(out.values.dtype))
-        pandas.check_writable(name, out.source)
+        if len(call.outs) > 1:
+            pandas.check_writable(name, out.source)
 
     # Whether a column of integers can hold its result shows only afterwards. Until then, the other
     # outs wait in copies too.

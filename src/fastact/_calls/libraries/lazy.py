@@ -1,14 +1,15 @@
 """Dask, and pandas' expressions. A task is the call itself, less its arrays."""
 
+import functools
 import math
 import operator
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..._core import Role, check_cast, check_mask, check_weight
+from ..._core import Function, Role, check_cast, check_mask, check_weight
 from ..call import Call
 from ..shapes import Geometry, check_fits, is_placed
 from .kinds import Kind, kind_of
@@ -38,13 +39,34 @@ class Task:
         return results if len(results) > 1 else results[0]
 
 
+@functools.lru_cache(16)
+def trusting_its_mask(function: Function) -> Function:
+    return function._like(replace(function._op, trusts_mask=True), (trusting_its_mask, (function,)))
+
+
+def mask_block(op: str, block: Any, *has_kinds: bool) -> Any:
+    """The flags say whether the whole mask holds a 0, a 1, and anything else."""
+    check_mask(op, np.array([0.0, 1.0, 2.0])[np.array(has_kinds)])
+    return block
+
+
 def checked_as_a_whole(call: Call) -> Call:
     """A task sees only its chunk of a mask, and of x's shape."""
     if not call.op.on_rows or len(call.operands) < 2:
         return call
     x, second, *rest = call.operands
-    if call.roles[1] == Role.MASK and type(second) is np.ndarray:
-        check_mask(call.op.name, second)
+    if call.roles[1] == Role.MASK and hasattr(second, "dtype"):
+        call = call._replace(function=trusting_its_mask(call.function))
+        if not Kind.DASK.has(second):
+            check_mask(call.op.name, np.asarray(second))
+        elif second.dtype != bool:
+            kinds = [
+                (second == 0).any(),
+                (second == 1).any(),
+                ((second != 0) & (second != 1)).any(),
+            ]
+            check = functools.partial(mask_block, call.op.name)
+            second = sys.modules["dask.array"].map_blocks(check, second, *kinds, meta=second._meta)
     if call.roles[1] == Role.WEIGHT:
         check_weight(call.op.name, second, np.shape(x))
         second = float(second) if type(second) is int else second

@@ -31,6 +31,7 @@ def run_masked(call: Call) -> tuple[Any, ...]:
     if call.op.on_rows or call.op.gives_ndarrays or any(call.geometry().reduced):
         raise refusal(call.op.name)
     for array in filter(Kind.MASKED.has, call.arrays):
+        check_just_numbers(call.op.name, array)
         check_just_numbers(call.op.name, array.data)
     for out in filter(Kind.MASKED.has, call.outs):
         if out.mask is not np.ma.nomask and not out.mask.flags.writeable:

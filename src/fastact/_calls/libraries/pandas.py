@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..._core import Role, check_cast, common_dtype
 from ..call import Call
+from .foreign import check_just_numbers
 from .kinds import Kind
 
 
@@ -25,6 +26,10 @@ def dtypes_of(source: Any) -> list[Any]:
 def values_of(op: str, source: Any, role: Role) -> NDArray[Any]:
     """A frame's columns promote to one dtype, and NA becomes NaN."""
     dtype = common_dtype(op, dtypes_of(source), role)
+    if Kind.SUBCLASS.has(
+        held := source.iloc[:0].values if source.ndim == 2 else getattr(source, "values", None)
+    ):
+        check_just_numbers(op, held)
     if all(isinstance(d, np.dtype) for d in own_dtypes(source)) or not np.any(source.isna()):
         values: NDArray[Any] = source.to_numpy(dtype)
     elif role == Role.MASK and dtype.kind == "b":
@@ -58,12 +63,16 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any], labels: Sequence[An
 def as_columns(op: str, out: Any, values: NDArray[Any]) -> list[Any]:
     """The values in the dtypes of out's columns, if those can hold them."""
     pandas, columns = sys.modules["pandas"], []
-    for dtype, column in zip(own_dtypes(out), np.atleast_2d(values.T), strict=True):
+    for k, (dtype, column) in enumerate(zip(own_dtypes(out), np.atleast_2d(values.T), strict=True)):
         plain = getattr(dtype, "numpy_dtype", dtype)
         with np.errstate(all="ignore"):
             cast = column.astype(plain)
-        if plain.kind in "biu" and not np.array_equal(cast, column):
-            check_cast(op, column.dtype, plain)
+        if plain.kind in "biu":
+            # An entry that was left alone may have more digits than its float.
+            before = (out.iloc[:, k] if out.ndim == 2 else out).to_numpy(plain, na_value=0)
+            cast = np.where(before == column, before, cast)
+            if not np.array_equal(cast, column):
+                check_cast(op, column.dtype, plain)
         columns.append(pandas.array(cast, dtype, copy=False))
     return columns
 
