@@ -18,15 +18,15 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 HOST := $(shell uname -m)
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] tools/*/*.c)
-CYTHON_FILES := $(wildcard src/fastact/_core/*.p??)
+CYTHON_FILES := $(wildcard src/fastact/_core/*.p?? src/fastact/_core/*/*.pxi)
 COMPILED := setup.py pyproject.toml $(wildcard csrc/*.def) $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
 PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py* src/fastact/*/*.py src/fastact/*/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
 # For the runs that repeat the tests in another setting.
 QUICK ?= --quick
 # These need neither the optional libraries nor the emulators' fork and /proc.
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows fused \
-	fuse_programs power logarithms special gradients runtime))
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows \
+	with_activation fuse_programs fuse_bodies power logarithms special gradients runtime))
 install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact
@@ -84,6 +84,7 @@ lint: .venv/with-lint
 	ruff check
 	ruff format --check
 	mypy
+	PYTHONPATH=src lint-imports --no-cache --no-logo
 	cython-lint $(CYTHON_FILES)
 	clang-format --dry-run --Werror $(C_FILES)
 

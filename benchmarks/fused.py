@@ -20,38 +20,11 @@ import numexpr
 import numpy as np
 import timing
 import torch
+from expressions import HEADLINE, OTHERS, arrays_for, arrays_in, as_function, fused
 from page import replace_section, table
 from peers import jitted
 
-import fastact
-
-HEADLINE = [
-    "sigmoid(a)*b + sigmoid(c)*tanh(d)",
-    "30*tanh(a/30)",
-    "a + sin(b*a)**2/b",
-    "maximum(a, 0) - a*b + log1p(exp(-abs(a)))",
-    "exp(-(a-c)**2/(2*b*b))/b",
-    "a*b + c*d",
-]
-OTHERS = [
-    "maximum(a, 0)**2",
-    "((0.3*a + 0.5)*a - 1.5)*a + 2",
-    "where(a > 0, a, 0.1*(exp(a) - 1))",
-    "a - 0.001*(0.9*c + 0.1*d)/(sqrt(0.999*b + 0.001*d*d) + 1e-8)",
-    "minimum(a, 7)*sigmoid(1.702*minimum(a, 7))*(minimum(maximum(c, -7), 7) + 1)",
-    "b**a",
-]
-FUNCTIONS = "tanh sin exp log1p sqrt abs maximum minimum where".split()
 numexpr.set_num_threads(1)
-
-
-def as_function(expression: str, library: Any, **more: Any) -> Callable[..., Any]:
-    names = {name: getattr(library, name) for name in FUNCTIONS} | more
-    return eval(f"lambda {', '.join(arrays_in(expression))}: {expression}", names)
-
-
-def arrays_in(expression: str) -> list[str]:
-    return sorted(set(re.findall(r"\b[abcd]\b", expression)))
 
 
 def in_float32(expression: str) -> tuple[str, dict[str, Any]]:
@@ -81,14 +54,9 @@ def with_torch(expression: str, arrays: list[Any], out: Any) -> Any:
     return partial(compiled, *map(torch.from_numpy, (out, *arrays)))
 
 
-def fused(expression: str) -> Any:
-    return fastact.fuse(as_function(expression, np, sigmoid=fastact.sigmoid))
-
-
 def contestants(expression: str, size: int) -> dict[str, Callable[[], Any]]:
-    """Checked against float64. b is positive, and the rest are uniform in (-4, 4)."""
-    rng, names = np.random.default_rng(0), arrays_in(expression)
-    arrays = [rng.uniform(0.5 if n == "b" else -4, 4, size).astype(np.float32) for n in names]
+    """Checked against float64."""
+    names, arrays = arrays_in(expression), arrays_for(expression, size)
     out, (text, constants) = np.empty(size, np.float32), in_float32(expression)
     in_numpy = as_function(expression, np, sigmoid=lambda x: 1 / (1 + np.exp(-x)))
     variables = dict(zip(names, arrays, strict=True)) | constants
@@ -121,13 +89,10 @@ def measure(expression: str, size: int, rivals: Any = None) -> SimpleNamespace:
 
 
 def first_call(expression: str) -> float:
-    """Seconds to decorate, trace, build and run. The median of five new functions."""
-    arrays, seconds = [np.ones(768, np.float32)] * len(arrays_in(expression)), []
-    for _ in range(5):
-        start = time.perf_counter()
-        fused(expression)(*arrays)
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+    """Seconds to decorate, record, plan and run. Plans are shared, so there is only one first."""
+    arrays, start = arrays_for(expression, 768), time.perf_counter()
+    fused(expression)(*arrays)
+    return time.perf_counter() - start
 
 
 def report(size: int, unit: float, rivals: Any = None) -> str:
@@ -144,9 +109,9 @@ def report(size: int, unit: float, rivals: Any = None) -> str:
 
 
 def record() -> None:
+    slowest = max(map(first_call, HEADLINE + OTHERS))
     replace_section("fused-large", report(10**6, 1e3))
     replace_section("fused-small", report(768, 1e6, ["NumPy"]))
-    slowest = max(map(first_call, HEADLINE + OTHERS))
     replace_section("fused-first", f"The slowest first call of these takes {slowest * 1e3:.2f} ms.")
 
 

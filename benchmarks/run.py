@@ -17,6 +17,7 @@ import rows
 import scaling
 import special
 import training
+import undecorated
 from page import replace_section, table, times
 from peers import PEERS, with_fastact
 
@@ -127,6 +128,7 @@ if __name__ == "__main__":
     training.record()
     special.record()
     fused.record()
+    undecorated.record()
     summary = op_by_op()
     whole_layers()
     unusual_values()

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* How values are stored. Results take the first four. */
+/* How values are stored. A row op's results take the first four. */
 /* clang-format off */
 typedef enum {
     FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64,

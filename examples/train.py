@@ -35,10 +35,12 @@ Layer: TypeAlias = tuple[Array, Callable[..., Array]]
 
 
 @fastact.fuse
-def adam(w: Array, g: Array, m: Array, v: Array, rate: Array) -> tuple[Array, Array, Array]:
-    m = 0.9 * m + 0.1 * g
-    v = 0.999 * v + 0.001 * g * g
-    return w - rate * m / (np.sqrt(v) + 1e-8), m, v
+def adam(w: Array, g: Array, m: Array, v: Array, rate: float) -> None:
+    m *= 0.9
+    m += 0.1 * g
+    v *= 0.999
+    v += 0.001 * g * g
+    w -= rate * m / (np.sqrt(v) + 1e-8)
 
 
 class WithFastact:
@@ -63,8 +65,7 @@ class WithFastact:
         return fastact.cross_entropy(x, target), lambda dy: grad.cross_entropy(dy, x, target, out=x)
 
     def update(self, w: Array, g: Array, m: Array, v: Array, rate: float) -> None:
-        # As an array, a rate that changes at each step does not trace the function again.
-        adam(w, g, m, v, np.array(rate, w.dtype), out=(w, m, v))
+        adam(w, g, m, v, rate)
 
 
 class PlainNumPy:

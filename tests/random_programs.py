@@ -52,9 +52,10 @@ def random_program(rng, input_count, step_count, result_count, differentiable=Fa
     while len(steps) < step_count:
         roll, room = rng.random(), step_count - len(steps)
         if roll < 0.08:
-            conditions.append(
-                add(rng.choice(COMPARISONS[:4] if differentiable else COMPARISONS), *operands())
-            )
+            # Every dtype holds these constants, so it makes no difference that they are rounded.
+            name = rng.choice(COMPARISONS[:4] if differentiable else COMPARISONS)
+            exact = (round(x * 8) / 8 if isinstance(x, float) else x for x in operands())
+            conditions.append(add(name, *exact))
         elif roll < 0.11 and conditions:
             name = rng.choice(["and_", "or_", "invert"])
             conditions.append(add(name, *rng.choices(conditions, k=1 if name == "invert" else 2)))
@@ -108,14 +109,25 @@ def as_fused(program):
         divide=operator.truediv,
         power=operator.pow,
     )
-    return fastact.fuse(lambda *inputs: run(program, library, inputs))
+
+    def body(*inputs):
+        """Every result has the shape and dtype of the first input."""
+        results = tuple(np.empty_like(inputs[0], inputs[0].dtype.type) for _ in program.results)
+        for result, value in zip(results, run(program, library, inputs), strict=True):
+            result[...] = value
+        return results
+
+    return fastact.fuse(body, strict=True)
 
 
 def step_by_step(program, inputs):
     """Each step is a call of its own: NumPy compares and chooses, and fastact computes."""
     dtype = inputs[0].dtype
     library = SimpleNamespace(
-        **{name: getattr(fastact, name) for name in BINARY + CHEAP + SMOOTH + OTHERS},
+        **{name: getattr(fastact, name) for name in BINARY[:-1] + CHEAP + SMOOTH + OTHERS},
+        power=lambda x, y: (
+            fastact.sqrt(x) if type(y) is float and y == 0.5 else fastact.power(x, y)
+        ),
         where=lambda condition, *branches: np.where(
             condition, *(np.asarray(b, dtype) for b in branches)
         ),

@@ -22,6 +22,9 @@ every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 every_kernel = pytest.mark.parametrize("case", CASES + SPECIAL, ids=str)
 every_op = pytest.mark.parametrize("case", DEFAULTS, ids=str)
+needs_numpy_2 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.0.0", reason="fuse promotes as NumPy 2 does"
+)
 
 
 def effort(full):

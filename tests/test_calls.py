@@ -320,7 +320,7 @@ def test_an_out_whose_elements_share_memory():
         fastact.layer_norm,
         lambda x, out: fastact.grad.softmax(x, x, out=out),
     ):
-        with pytest.raises(ValueError, match="share memory along axis 0"):
+        with pytest.raises(ValueError, match="share memory"):
             op(x, out=out)
     assert not memory.any()
     fastact.neg(x, out=out)

@@ -22,7 +22,7 @@ CALLS = {
     "glu": fastact.glu,
     "prelu": lambda x: fastact.prelu(x, ROW),
     "grad": lambda x: fastact.grad.silu(x, x),
-    "fuse": lambda x: fastact.fuse(lambda a, b: fastact.relu6(a, 2) ** 2 + b)(x, ROW),
+    "fuse": fastact.fuse(lambda x: fastact.subtract(fastact.relu6(x, 2), x) * ROW),
     "softmax": lambda x: fastact.softmax(x, mask=ROW > 0),
     "columns": lambda x: fastact.log_softmax(x, 0),
     "layer_norm": lambda x: fastact.layer_norm(x, ROW),

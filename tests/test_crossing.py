@@ -45,8 +45,6 @@ CASES = {
     "grad.silu": Case(lambda x, dy: grad.silu(dy, x), "rc rc"),
     "grad by column": Case(lambda x, dy: grad.elu(dy, x, 2.0), "rc c"),
     "from the result": Case(lambda y, dy: LEAKY.backward(dy, y=y), "rc rc"),
-    "fuse": Case(DROPOUT, "rc c?"),
-    "fuse, two results": Case(ROTATE, "rc rc c", "rc rc"),
     "fuse as activation": Case(
         lambda x, y: fastact.add(x, y, fastact.fuse(lambda z: z**3)), "rc c"
     ),
@@ -239,4 +237,4 @@ def test_every_kind_of_op_is_crossed():
     def kind(op):
         return op.axis, bool(op.gradients_of), op.returns_tuple
 
-    assert set(map(kind, ops)) <= set(map(kind, called))
+    assert {kind(op) for op in ops if not op.delegate} <= set(map(kind, called))

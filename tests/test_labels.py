@@ -213,10 +213,10 @@ def test_several_pandas_outs_are_all_written_or_none():
         assert floats.tolist() == [1.5, 2.5]
 
 
-def test_a_condition_needs_every_label():
+def test_a_gradients_condition_needs_every_label():
     chosen = fastact.fuse(lambda x, keep: np.where(keep, x, 0))
-    with pytest.raises(ValueError, match="keep has no bool for some labels"):
-        chosen(FRAME["a"], pd.Series([True, False], list("zy")))
+    with pytest.raises(ValueError, match="keep is labelled"):
+        chosen.grad(1.0, FRAME["a"], pd.Series([True, False], list("zy")))
 
 
 @pytest.mark.parametrize("x", [FRAME, ARRAY])

@@ -247,13 +247,17 @@ FUSED = {
     "clamps": (lambda a, b: np.maximum(a, b) + np.minimum(a, 1) + np.clip(b, 0, 2), 8),
     "branches": (lambda a, b: np.where((a > 0) & ~(b < 1), fastact.add(a, b, "gelu"), 0.5), 11),
     "conditions": (
-        lambda a, b: (a >= b) + 2 * (np.floor(a) != 1) + np.where(np.floor(b), a, b),
+        lambda a, b: (a >= b) + np.float16(2) * (np.floor(a) != 1) + np.where(np.floor(b), a, b),
         11,
     ),
     "several": (lambda a, b: (a, 1.5, a * b, a * b, fastact.prelu(b, 0.5), a < b), 9),
     "logarithms": (lambda a, b: np.logaddexp(a, b) + fastact.xlogy(np.trunc(a), abs(b)), 9),
     "special": (lambda a, b: special.entr(a) + special.xlog1py(a, special.ndtr(b)), 9),
     "itself": (lambda x: x, 7),
+    "widened": (lambda x: (np.float64(1.7e9) + x) - np.float64(1.7e9), 7),
+    "casts": (lambda x: x.astype("f2").astype("f8") * x.astype("i4") + (x > 0).astype(x.dtype), 7),
+    "captured": (lambda x: x * np.float32([1, 2, 3, 4]), 7),
+    "in place": (lambda x: x.__iadd__(1) * x, 7),
 }
 
 
@@ -265,13 +269,15 @@ def test_a_fused_function_matches_in_onnxruntime(name):
     assert export.min_opset(fused) == oldest
     for dtype, tolerance in (("float32", 1e-5), ("float16", 2e-3)):
         feeds = {key: uniform(X.shape, dtype, seed=k) for k, key in enumerate(names)}
-        expected = fused(**feeds)
+        expected = fused(**copy.deepcopy(feeds))
         for opset in range(export.min_opset(fused, dtype), WHOLLY_IN_ONNXRUNTIME + 1):
             model = export.to_model(fused, shape=["N", 4, None, 4], dtype=dtype, opset=opset)
             onnx.checker.check_model(model, full_check=True)
             results = session_for(model).run(None, feeds)
             wanted = expected if isinstance(expected, tuple) else [expected]
-            np.testing.assert_allclose(results, wanted, tolerance, tolerance, strict=True)
+            for got, one in zip(results, wanted, strict=True):
+                one = np.full_like(feeds[names[0]], one) if type(one) is float else one
+                np.testing.assert_allclose(got, one, tolerance, tolerance, strict=True)
 
 
 def test_a_fused_functions_names():

@@ -8,7 +8,7 @@ from support import assert_same_bits, uniform
 
 from fastact import _calls
 from fastact._core import PREVIOUS, Function, Program, Role
-from fastact._op import Op
+from fastact._op import Like, Op
 
 
 def step(kernel, sources, target, addend=None, factor=None):
@@ -60,6 +60,6 @@ def test_two_branches_a_repeated_source_and_several_outputs(backend, size):
 
     x, y = uniform((2, size))
     expected = [np.maximum(x, 0) + abs(y), x * x, y.copy()]
-    function = function_of(formula, output_count=3, returns_tuple=True)
+    function = function_of(formula, outputs=(Like.WHOLE,) * 3, returns_tuple=True)
     for got in (function(x, y), function(x, y, out=(y, None, x))):
         assert_same_bits(got, expected)

@@ -26,6 +26,11 @@ INLINE vec unless_nan_formula(vec dz, vec x, vec y, const double *p) {
     return nan_where_nan(x, nan_where_nan(y, dz));
 }
 
+/* The chain rule in a fused function, where a dz of zero beats any slope, even NaN. */
+INLINE vec times_slope_formula(vec dz, vec slope, const double *p) {
+    return zero_where(equal(dz, 0), mul(dz, slope));
+}
+
 /* In the next three, a dz of zero beats an infinite slope. It comes from a flat piece or a far
  * tail of the activation, and the slope is often infinite only by overflow. */
 INLINE vec factor_grad_formula(vec dz, vec other, const double *p) {

@@ -112,7 +112,7 @@ static void note_last_uses(fa_program *p) {
 }
 
 const char *fa_check_program(fa_program *p) {
-    if (!within(p->input_count, 1, FA_MAX_INPUTS + 1)) return "too few or too many inputs";
+    if (!within(p->input_count, 0, FA_MAX_INPUTS + 1)) return "too many inputs";
     if (!within(p->output_count, 1, FA_MAX_OUTPUTS + 1)) return "too few or too many outputs";
     if (!within(p->constant_count, 0, FA_MAX_SLOTS) || p->constant_count > p->number_count)
         return "constants beyond the numbers";

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool fa_table_pays(const fa_program *p, const fa_call *call, size_t count) {
-    if (count < 6 * TABLE_ENTRIES || p->input_count + p->output_count > 2 || call->where)
+    if (count < 6 * TABLE_ENTRIES || p->input_count != 1 || p->output_count > 1 || call->where)
         return false;
     const fa_array *x = &call->arrays[0], *out = &call->arrays[1];
     if (x->format > FA_BFLOAT16 || out->format > FA_BFLOAT16) return false;

@@ -3,7 +3,7 @@
 from . import grad, special
 from ._functions import FUNCTIONS as _FUNCTIONS
 from ._functions.arithmetic import size
-from ._fusion.tracing import fuse
+from ._fusion import fuse
 from ._registry import Activation, get, names
 from ._runtime import backend, backends, get_num_threads, set_num_threads
 

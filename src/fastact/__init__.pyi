@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._functions import arguments as _kinds
 from . import grad, special
 from ._functions.arithmetic import size
-from ._fusion.tracing import fuse
+from ._fusion import fuse
 from ._registry import Activation, get, names
 from ._runtime import backend, backends, get_num_threads, set_num_threads
 

@@ -23,9 +23,16 @@ class Axis(enum.Enum):
 
     PLACES_Y = enum.auto()  # where the second operand lies; with None, it broadcasts
     PLACES_SLOPES = enum.auto()  # likewise, but a 1-D operand has a default place
-    HALVES = enum.auto()  # which axis of x holds two operands, one after the other
+    OWN = enum.auto()  # whatever its delegate makes of it
     ROWS = enum.auto()  # which axes make up a row
     REDUCED_ROWS = enum.auto()  # likewise, with one result for each row
+
+
+class Like(enum.Enum):
+    """What gives an output its shape and labels. For a gradient, that is an operand's place."""
+
+    WHOLE = enum.auto()  # all the data together
+    ROW = enum.auto()  # the same, with one value for each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +44,26 @@ class Op:
 
     kernel: str | None = None  # the one that takes the parameters
     formula: Formula | None = None  # None for a row op, whose kernel does it all
+    delegate: Callable[..., Any] | None = None  # takes all the arguments, and calls other ops
     axis: Axis = Axis.PLACES_Y
     takes_conditions: bool = False  # a bool operand may choose, so NaN cannot stand in for one
     trusts_mask: bool = False  # it gets a chunk of one that has been checked as a whole
     of_nothing: float = 0.0  # the result of an empty row, or an empty sum
 
-    # The outputs: the formula's results, or else their gradients for these operands.
-    output_count: int = 1
+    outputs: tuple[Like | int, ...] = (Like.WHOLE,)  # the formula's results, or their gradients
     returns_tuple: bool = False
-    gradients_of: tuple[int, ...] = ()
 
     gradient_kernel: str | None = None  # of a row op; a formula's gradient is derived
+    gradient_delegate: Callable[..., Any] | None = None
     from_output_kernel: str | None = None  # the gradient, knowing only the result
+
+    @property
+    def output_count(self) -> int:
+        return len(self.outputs)
+
+    @property
+    def gradients_of(self) -> tuple[int, ...]:
+        return tuple(like for like in self.outputs if isinstance(like, int))
 
     @property
     def on_rows(self) -> bool:
@@ -56,7 +71,7 @@ class Op:
 
     @property
     def reduces(self) -> bool:
-        return self.axis is Axis.REDUCED_ROWS and not self.gradients_of
+        return Like.ROW in self.outputs
 
     @property
     def row_operands(self) -> list[int]:
@@ -65,8 +80,11 @@ class Op:
         return [k for k, role in enumerate(self.operands.values()) if role in roles]
 
     @property
-    def halves(self) -> bool:
-        return self.axis is Axis.HALVES
+    def can_be_recorded(self) -> bool:
+        """Whether a fused function can take its formula in."""
+        return (
+            bool(self.formula) and not self.returns_tuple and Role.DY not in self.operands.values()
+        )
 
     @property
     def keeps_shapes(self) -> bool:
@@ -80,8 +98,8 @@ class Op:
 
     @property
     def gives_ndarrays(self) -> bool:
-        """Gradients of several operands, or of two halves, are never put in a container."""
-        return len(self.gradients_of) > 1 or (bool(self.gradients_of) and self.halves)
+        """Gradients of several operands are never put in a container."""
+        return len(self.gradients_of) > 1
 
     @property
     def may_sum(self) -> bool:

@@ -1,4 +1,4 @@
-"""What the `activation` of a fused op may be."""
+"""What the `activation` of an op such as `add` may be."""
 
 import difflib
 from collections.abc import Iterable
@@ -21,8 +21,7 @@ def unary_of(op: str, activation: Any) -> Unary:
     if isinstance(activation, str):
         names = [name for name in UNARIES if isinstance(name, str)]
         raise unknown_op(f"one-array activation for {op}", activation, names)
-    tracer = tracer_of(activation)
-    unary: Unary | None = tracer.unary() if tracer else getattr(activation, "_unary", None)
+    unary: Unary | None = getattr(activation, "_unary", None)
     if not isinstance(unary, tuple):
         raise TypeError(
             f"{op}: activation must be a one-array elementwise op of fastact, as a name, "
@@ -30,12 +29,6 @@ def unary_of(op: str, activation: Any) -> Unary:
             f"not {described(activation)}"
         )
     return unary
-
-
-def tracer_of(function: Any) -> Any:
-    """That of a fused function. functools.wraps copies it to wrappers, which do not count."""
-    tracer = getattr(function, "_tracer", None)
-    return tracer if tracer and tracer.body is getattr(function, "__wrapped__", None) else None
 
 
 def unknown_op(kind: str, name: object, known: Iterable[str]) -> ValueError:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import Function, Role, as_axis
 from .._op import Op
-from .shapes import Geometry, check_fits, geometry_of
+from .shapes import Geometry, geometry_of
 
 
 class Call(NamedTuple):
@@ -60,17 +60,13 @@ class Call(NamedTuple):
 
 
 def through_a_copy(call: Call) -> tuple[Any, ...]:
-    """For outs that are larger than the results, or of a dtype that no kernel stores."""
-    name = call.op.name
-    for out, shape in zip(call.outs, call.geometry().results, strict=True):
-        if out is not None:
-            check_fits(name, "the result", shape, "out", out.shape)
-            check_fits(name, "where", np.shape(call.where), "out", out.shape)
-    check_apart(name, call.outs)
+    """For outs that overlap an operand, are larger than the results, or have a dtype that no
+    kernel stores."""
+    check_apart(call.op.name, call.outs)
     results = call.without_outs().run()
     for out, result in zip(call.outs, results, strict=True):
         if out is not None:
-            copy_to(out, result, call.where)
+            copy_to(out, result, np.array(call.where))  # a copy, since it may overlap too
     return results
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._core import Role, as_axis, axis_number
-from .._op import Axis, Op
+from .._op import Axis, Like, Op
 
 Shape: TypeAlias = tuple[int, ...]
 UNKNOWN: Any = math.nan  # a length that is neither longer nor shorter than any other
@@ -20,13 +20,11 @@ class Geometry(NamedTuple):
     targets: tuple[Shape, ...]  # the entering shapes of the outputs; likewise
     results: tuple[Shape, ...]  # their shapes as the caller sees them
     reduced: tuple[bool, ...]  # whether each is summed, or has one value for a row
-    axes: tuple[int, ...]  # those of a row, or the one that tells the two halves apart
+    axes: tuple[int, ...]  # those of a row
 
 
 def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> Geometry:
     """`axis` comes from as_axis."""
-    if op.halves:
-        return halved(op, shapes, axis)
     names, entering = list(op.operands), list(shapes)
     if is_placed(op, axis):
         rule = slopes_shape if op.axis is Axis.PLACES_SLOPES else laid_along
@@ -39,6 +37,8 @@ def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> G
             check_fits(op.name, name, shape, "x" if len(data) == 1 else "the result", full)
 
     axes = row_axes(op.name, axis, full) if op.on_rows else ()
+    # For what an output may be like: its entering shape, and its shape as the caller sees it.
+    likes: dict[Like | int, tuple[Shape, Shape]] = {Like.WHOLE: (full, full)}
     if op.axis is Axis.REDUCED_ROWS:
         kept = tuple(1 if k in axes else n for k, n in enumerate(full))
         result = kept if keepdims else tuple(n for k, n in enumerate(full) if k not in axes)
@@ -48,12 +48,54 @@ def geometry_of(op: Op, shapes: tuple[Any, ...], axis: Any, keepdims: bool) -> G
             check_fits(op.name, names[k], shapes[k], "the result", result)
             padded = (1,) * (len(result) - len(shapes[k])) + shapes[k]
             entering[k] = padded if keepdims else with_ones_at(axes, padded)
-        if op.reduces:
-            return Geometry(tuple(entering), (kept,), (result,), (True,), axes)
-    targets = tuple(entering[k] for k in op.gradients_of) or (full,) * op.output_count
-    results = tuple(shapes[k] for k in op.gradients_of) or targets
-    reduced = tuple(shape is not None and differ_in_size(shape, full) for shape in targets)
+        likes[Like.ROW] = kept, result
+    likes |= enumerate(zip(entering, shapes, strict=True))
+    targets, results = zip(*(likes[like] for like in op.outputs), strict=True)
+    reduced = tuple(op.reduces or (t is not None and differ_in_size(t, full)) for t in targets)
     return Geometry(tuple(entering), targets, results, reduced, axes)
+
+
+class Walk(NamedTuple):
+    """A Geometry as the kernels need it, with the outputs and `where` after the operands."""
+
+    shape: Shape
+    own_axes: list[list[int | None]]  # for each array, its axis that lies on each of the walk's
+    row_axes: tuple[int, ...]
+    results: tuple[Shape, ...]
+    reduced: tuple[bool, ...]
+    outs_fit: bool  # False if one is larger than a result that cannot be repeated as it is made
+
+
+def walk_of(op: Op, shapes: list[Any], axis: Any, keepdims: bool) -> Walk:
+    """The shapes are those of the operands, the outs, and `where` if there is one."""
+    count = len(op.operands)
+    operands, outs = shapes[:count], shapes[count : count + op.output_count]
+    flags = shapes[count + op.output_count :]
+    geometry = geometry_of(op, tuple(operands), axis, keepdims)
+    targets, made, outs_fit = list(geometry.targets), list(geometry.results), True
+    for k, out in enumerate(outs):
+        if out is not None and out != made[k]:
+            check_fits(op.name, "the result", made[k], "out", out)
+            if op.on_rows or op.returns_tuple or geometry.reduced[k]:
+                outs_fit = False
+            else:
+                targets[k] = made[k] = out
+        for where in flags:
+            check_fits(op.name, "where", where, "out", out)
+    entering = [*geometry.entering, *targets, *flags]
+    shape = broadcast_shape(op.name, {str(k): s for k, s in enumerate(entering) if s is not None})
+    own_axes = [
+        axes_on(shape, entered or (), own or ())
+        for entered, own in zip(entering, [*operands, *made, *flags], strict=True)
+    ]
+    return Walk(shape, own_axes, geometry.axes, geometry.results, geometry.reduced, outs_fit)
+
+
+def axes_on(walk: Shape, entering: Shape, own: Shape) -> list[int | None]:
+    """An entering shape is an array's own, but for axes of length 1."""
+    long_axes = (k for k, length in enumerate(own) if length != 1)
+    padded = (1,) * (len(walk) - len(entering)) + entering
+    return [None if length == 1 else next(long_axes) for length in padded]
 
 
 def differ_in_size(shape: Shape, other: Shape) -> bool:
@@ -75,20 +117,6 @@ def check_target(op: str, shape: Shape, x_shape: Shape, axes: tuple[int, ...], r
             f"{op}: target has shape {shape}, but x of shape {x_shape}, with its classes along "
             f"axis {axes[0]}, needs {rows}"
         )
-
-
-def halved(op: Op, shapes: tuple[Shape, ...], axis: Any) -> Geometry:
-    """x's axis is split into one of length 2 and a half, and the rest enter with 1 and a half."""
-    x, *dys = shapes
-    index, half = half_length(op.name, x, axis)
-    result, both, one = ((*x[:index], *n, half, *x[index + 1 :]) for n in ((), (2,), (1,)))
-    entering = [both]
-    for dy in dys:
-        check_fits(op.name, "dy", dy, "the result", result)
-        padded = (1,) * (len(x) - len(dy)) + dy
-        entering.append((*padded[:index], 1, *padded[index:]))
-    target, result = (both, x) if op.gradients_of else (one, result)
-    return Geometry(tuple(entering), (target,), (result,), (False,), (index,))
 
 
 def half_length(op: str, shape: Shape, axis: Any) -> tuple[int, int]:

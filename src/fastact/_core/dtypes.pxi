@@ -7,6 +7,9 @@ cpdef enum Role:
     DY
     TARGET  # integers: a class for each row
 
+cpdef enum Format:  # the first of fastact.h's; the integers follow
+    FLOAT16, BFLOAT16, FLOAT32, FLOAT64, BOOL
+
 cdef enum:
     UNSUPPORTED = -1
     FORMATS = 13
@@ -138,6 +141,10 @@ def common_dtype(str op, dtypes, Role role=DATA):
         operand_format(op, dtype, role)
         format = format_of(dtype) if format == UNSUPPORTED else promote(format, format_of(dtype))
     return DTYPES[<int>c.FA_FLOAT64 if format == UNSUPPORTED else format]
+
+
+def dtype_for(int format):
+    return DTYPES[format]
 
 
 def float_dtype(str op, dtype):

@@ -5,8 +5,10 @@
 cdef enum:
     OUT, WHERE, DTYPE, AXIS, KEEPDIMS, ACTIVATION, PARAMETERS
     OPERANDS = PARAMETERS + 3  # FA_MAX_PARAMETERS, which Cython cannot add to
-    MAX_ARGUMENTS = OPERANDS + 32  # FA_MAX_INPUTS
-    GEOMETRIES_KEPT = 128
+    MAX_OPERANDS = 4
+    MAX_OUTPUTS = 3
+    MAX_ARRAYS = MAX_OPERANDS + MAX_OUTPUTS + 1  # with `where`
+    MAX_ARGUMENTS = OPERANDS + MAX_OPERANDS
 
 cdef dict OPTIONS = dict(
     out=None, where=True, dtype=None, axis=None, keepdims=False, activation=None
@@ -27,18 +29,18 @@ cdef class Function:
     cdef object __weakref__
     cdef readonly object _op
     cdef readonly Parameters _rules
-    cdef object helpers, reduced_form
+    cdef object helpers, reduced_form, delegate
     cdef dict unaries
-    cdef dict geometries  # the latest, by the shapes and the axis
+    cdef Cache layouts
 
     cdef str name
     cdef tuple keywords  # those of the signature, with None for a positional-only argument
     cdef list defaults  # by place
     cdef int[MAX_ARGUMENTS] places  # by position in the signature
     cdef int positional_count, operand_count, output_count
-    cdef Role[c.FA_MAX_INPUTS] roles
-    cdef int[c.FA_MAX_OUTPUTS] gradient_of  # by output: an operand, or FA_NONE
-    cdef bint returns_tuple, keeps_shapes, halves, reduces, has_row_operands, surveys_mask
+    cdef Role[MAX_OPERANDS] roles
+    cdef int[MAX_OUTPUTS] gradient_of  # by output: an operand, or FA_NONE
+    cdef bint returns_tuple, keeps_shapes, surveys_mask, can_be_recorded
     cdef int row_kernel  # FA_NONE for an elementwise op
 
     cdef bint is_unary
@@ -48,15 +50,14 @@ cdef class Function:
 
     def __init__(self, op, helpers, reduced_form):
         """`reduced_form` is what __reduce__ returns."""
-        if len(op.operands) > c.FA_MAX_INPUTS or op.output_count > c.FA_MAX_OUTPUTS:
+        if len(op.operands) > MAX_OPERANDS or op.output_count > MAX_OUTPUTS:
             raise ValueError(f"{op.name} has too many arrays")
         self._op, self.name, self._rules = op, op.name, Parameters(op.name, op.parameters)
         self.helpers, self.reduced_form, self.programs = helpers, reduced_form, {}
-        self.unaries, self.geometries = helpers.UNARIES, {}
+        self.unaries, self.layouts, self.delegate = helpers.UNARIES, Cache(4096), op.delegate
         self.operand_count, self.output_count = len(op.operands), op.output_count
         self.returns_tuple, self.keeps_shapes = op.returns_tuple, op.keeps_shapes
-        self.halves, self.reduces = op.halves, op.reduces
-        self.has_row_operands = bool(op.row_operands)
+        self.can_be_recorded = op.can_be_recorded
         self.surveys_mask = MASK in op.operands.values() and not op.trusts_mask
         self.row_kernel = ROW_KERNELS[op.kernel] if op.on_rows else c.FA_NONE
         for k, role in enumerate(op.operands.values()):
@@ -122,15 +123,6 @@ cdef class Function:
             *tuple_of(arguments + WHERE, PARAMETERS - WHERE),
             tuple_of(arguments + PARAMETERS, self._rules.count),
         )
-
-    cdef tuple geometry_of(self, tuple shapes, axis, bint keepdims):
-        key = shapes, axis, keepdims
-        geometry = self.geometries.get(key)
-        if geometry is None:
-            if len(self.geometries) >= GEOMETRIES_KEPT:
-                self.geometries.clear()
-            geometry = self.geometries[key] = tuple(self.helpers.geometry_of(self._op, *key))
-        return geometry
 
     cdef inline int position_of(self, PyObject *keyword) except -2:
         cdef Py_ssize_t k

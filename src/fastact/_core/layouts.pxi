@@ -1,207 +1,276 @@
-# Arrays in any layout. NumPy's iterator broadcasts them, and copies an `out` that overlaps an
-# input.
+# Laying a call's arrays out for C, by the answer of _calls/shapes.py.
+#
+# That answer depends only on which lengths are 0, 1 or equal to one another. So it is kept by this
+# pattern, in which a length stands as its place among the call's distinct lengths.
+
+cdef enum:
+    ABSENT = 255  # in place of an array's number of axes
+    NO_AXIS = -1
+    ARRAY_BYTES = 1 + 2 * 64  # in a pattern, at most
 
 
-cdef inline void describe(c.fa_array *view, cnp.ndarray array, int format, int rounding) noexcept:
-    view.data, view.format, view.rounding = array.data, <c.fa_format>format, <c.fa_format>rounding
-    view.swapped = cnp.PyArray_ISBYTESWAPPED(array)
-    view.misaligned, view.reduced = not cnp.PyArray_ISALIGNED(array), False
+cdef struct Pattern:
+    intptr_t[2 + MAX_ARRAYS * 64] lengths
+    int length_count, size
+    uint8_t[MAX_ARRAYS * ARRAY_BYTES + 128] text
 
 
-cdef inline tuple shape_of(cnp.ndarray array):
-    return c.PyArray_IntTupleFromIntp(array.ndim, array.shape)
+cdef struct Shape:
+    int ndim
+    uint16_t[c.FA_MAX_DIMS] lengths  # as places in a Pattern
 
 
-cdef inline intptr_t size_of(cnp.ndarray array) noexcept:
-    """PyArray_SIZE is a call into NumPy."""
-    cdef intptr_t size = 1
-    for k in range(array.ndim):
-        size *= array.shape[k]
-    return size
+@cython.final
+@cython.no_gc
+cdef class Layout(Cached):
+    cdef Shape walk  # the shape in which the arrays meet
+    cdef uint64_t row_axes
+    cdef int8_t[MAX_ARRAYS][c.FA_MAX_DIMS] own_axes  # for each array, by the walk's axis
+    cdef Shape[MAX_OUTPUTS] results
+    cdef bint[MAX_OUTPUTS] reduced
+    cdef bint outs_fit  # if not, one is larger than a result that cannot be repeated as it is made
 
 
-cdef inline bint has_shape(cnp.ndarray array, tuple shape) except -1:
-    if array.ndim != len(shape):
+cdef inline int place_of(Pattern *pattern, intptr_t length) noexcept:
+    cdef int place = 0
+    pattern.lengths[pattern.length_count] = length
+    while pattern.lengths[place] != length:
+        place += 1
+    pattern.length_count += place == pattern.length_count
+    return place
+
+
+cdef inline void write_byte(Pattern *pattern, int byte) noexcept:
+    pattern.text[pattern.size] = <uint8_t>byte
+    pattern.size += 1
+
+
+cdef inline void write_shape(Pattern *pattern, PyObject *array) noexcept:
+    if not is_array(array):
+        write_byte(pattern, ABSENT if array == <PyObject *>None else 0)
+        return
+    write_byte(pattern, (<cnp.ndarray>array).ndim)
+    for k in range((<cnp.ndarray>array).ndim):
+        place = place_of(pattern, (<cnp.ndarray>array).shape[k])
+        if place >= 128:
+            write_byte(pattern, 128 + place // 128)
+        write_byte(pattern, place % 128)
+
+
+cdef inline int write_axis(Pattern *pattern, axis) except -1:
+    """Whatever lies beyond any array's axes is written alike. shapes.py refuses it."""
+    write_byte(pattern, 0 if axis is None else 1 if type(axis) is int else 2)
+    if type(axis) is int:
+        write_axis_number(pattern, axis)
+    elif axis is not None:
+        write_byte(pattern, min(len(<tuple>axis), 65))
+        for one in (<tuple>axis)[:65]:
+            write_axis_number(pattern, one)
+    return 0
+
+
+cdef inline void write_axis_number(Pattern *pattern, axis) noexcept:
+    cdef int overflow = 0
+    cdef long number = 100 if axis is ... else c.PyLong_AsLongAndOverflow(axis, &overflow)
+    write_byte(pattern, 101 if overflow or axis is not ... and not -64 <= number < 64 else number)
+
+
+cdef inline Layout layout_of(Function f, Job *job, Pattern *pattern, axis, bint keepdims):
+    pattern.lengths[0], pattern.lengths[1], pattern.length_count, pattern.size = 0, 1, 2, 0
+    write_byte(pattern, job.array_count)
+    for k in range(job.array_count):
+        write_shape(pattern, job.given[k])
+    write_axis(pattern, axis)
+    write_byte(pattern, keepdims)
+    memset(pattern.text + pattern.size, 0, 8)
+    pattern.size = (pattern.size + 7) & ~7
+    found = f.layouts.get(pattern.text, pattern.size)
+    return <Layout>found if found is not None else new_layout(f, job, pattern, axis, keepdims)
+
+
+cdef int set_shape(Shape *shape, Pattern *pattern, lengths) except -1:
+    shape.ndim = len(lengths)
+    for k, length in enumerate(lengths):
+        shape.lengths[k] = place_of(pattern, length)
+    return 0
+
+
+cdef Layout new_layout(Function f, Job *job, Pattern *pattern, axis, bint keepdims):
+    shapes = [None if a is None else np.shape(a) for a in tuple_of(job.given, job.array_count)]
+    walk = f.helpers.walk_of(f._op, shapes, axis, keepdims)
+    cdef Layout layout = Layout.__new__(Layout)
+    set_shape(&layout.walk, pattern, walk.shape)
+    layout.row_axes, layout.outs_fit = sum([1 << axis for axis in walk.row_axes]), walk.outs_fit
+    for k, own_axes in enumerate(walk.own_axes):
+        for j, own in enumerate(own_axes):
+            layout.own_axes[k][j] = NO_AXIS if own is None else own
+    for k in range(f.output_count):
+        set_shape(&layout.results[k], pattern, walk.results[k] or ())
+        layout.reduced[k] = walk.reduced[k]
+    return f.layouts.put((<char *>pattern.text)[:pattern.size], layout)
+
+
+cdef inline void lay_out(Job *job, Layout layout, int k, int format, int rounding) noexcept:
+    cdef cnp.ndarray array = <cnp.ndarray>job.given[k]
+    describe(&job.arrays[k], array, format, rounding)
+    for axis in range(layout.walk.ndim):
+        own = layout.own_axes[k][axis]
+        job.strides[k][axis] = 0 if own == NO_AXIS else array.strides[own]
+
+
+cdef inline void lay_out_number(Job *job, int k, double *number, int format) noexcept:
+    describe_number(&job.arrays[k], number, format)
+    for axis in range(job.call.ndim):
+        job.strides[k][axis] = 0
+
+
+cdef inline cnp.ndarray new_result(Function f, Job *job, Layout layout, Pattern *pattern, int k):
+    """In the memory order of the operand that it is like, or else of them all."""
+    cdef intptr_t[c.FA_MAX_DIMS] shape, steps
+    cdef intptr_t[MAX_OPERANDS][c.FA_MAX_DIMS] votes
+    cdef const intptr_t *voters[MAX_OPERANDS]
+    cdef int j, axis, count = 0, ndim = layout.results[k].ndim, format = output_format(f, job, k)
+    cdef int leader
+    for axis in range(ndim):
+        shape[axis] = pattern.lengths[layout.results[k].lengths[axis]]
+    if ndim < 2 or job.is_in_c_order:
+        return new_array(ndim, shape, format, NULL)
+    leader = 0 if f.row_kernel != c.FA_NONE and f.gradient_of[k] == c.FA_NONE else f.gradient_of[k]
+    for j in range(f.operand_count):
+        if is_array(job.given[j]) and leader in (j, c.FA_NONE):
+            memset(votes[count], 0, ndim * sizeof(intptr_t))
+            for axis in range(layout.walk.ndim):
+                own = layout.own_axes[f.operand_count + k][axis]
+                if own != NO_AXIS:
+                    votes[count][own] = job.strides[j][axis]
+            voters[count] = votes[count]
+            count += 1
+    follow_memory(steps, ndim, shape, voters, count)
+    return new_array(ndim, shape, format, steps)
+
+
+cdef inline bint can_write_directly(Function f, Job *job, Layout layout, int output) except -1:
+    """A sum, and a row op's weight's gradient, are written while there are inputs still to read."""
+    cdef int k = f.operand_count + output
+    cdef cnp.ndarray out = <cnp.ndarray>job.given[k]
+    cdef bint in_step = not (layout.reduced[output] or output and f.row_kernel != c.FA_NONE)
+    if f.row_kernel != c.FA_NONE or layout.reduced[output]:
+        check_own_places(f.name, out)
+    if not (layout.outs_fit and is_float(format_of(out.descr))):
         return False
-    for k in range(array.ndim):
-        if array.shape[k] != <Py_ssize_t>shape[k]:
+    lay_out(job, layout, k, format_of(out.descr), output_format(f, job, output))
+    for j in range(job.array_count):
+        if j == k or not is_array(job.given[j]):
+            continue
+        if in_step and j < f.operand_count and coincide(
+            <cnp.ndarray>job.given[j], job.strides[j], out, job.strides[k], layout.walk.ndim
+        ):
+            continue
+        if may_overlap(<cnp.ndarray>job.given[j], out):
             return False
     return True
 
 
-cdef inline cnp.ndarray reshaped(cnp.ndarray array, tuple shape):
-    """A view, since a Geometry only adds or drops 1s, or splits an axis."""
-    return array if has_shape(array, shape) else cnp.PyArray_Reshape(array, shape)
+cdef inline object run_on_arrays(Function f, Job *job, PyObject **arguments):
+    cdef Pattern pattern
+    cdef int format = 0
+    cdef intptr_t[c.FA_MAX_DIMS] shape
+    cdef double scalar  # a lone scalar result needs no array
+    cdef int k, place
+    axis = as_axis(f.name, <object>arguments[AXIS])
+    cdef Layout layout = layout_of(f, job, &pattern, axis, <object>arguments[KEEPDIMS])
+    for k in range(layout.walk.ndim):
+        shape[k] = pattern.lengths[layout.walk.lengths[k]]
+    cdef intptr_t count = element_count(layout.walk.ndim, shape)
+    if count < 0:
+        raise ValueError(f"{f.name}: the operands broadcast to too many elements")
+    job.call.ndim, job.call.shape, job.call.row_axes = layout.walk.ndim, shape, layout.row_axes
+    job.call.where, job.is_in_c_order = NULL, True
 
-
-cdef inline cnp.ndarray new_array(int ndim, cnp.npy_intp *shape, int format, bint fortran):
-    cdef PyObject *dtype = PySequence_Fast_ITEMS(DTYPES)[format]
-    Py_INCREF(<object>dtype)
-    return <cnp.ndarray>c.PyArray_NewFromDescr(
-        &c.PyArray_Type, <cnp.PyArray_Descr *>dtype, ndim, shape, NULL, NULL, fortran, NULL
-    )
-
-
-cdef cnp.ndarray new_in_order_of(cnp.ndarray array, int format, tuple shape):
-    cdef cnp.npy_intp[c.FA_MAX_DIMS] extents
-    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
-        return np.empty_like(array, DTYPES[format], shape=shape)
-    for k in range(len(shape)):
-        extents[k] = shape[k]
-    return new_array(len(shape), extents, format, False)
-
-
-cdef bint is_same_but_for_ones(cnp.ndarray array, cnp.ndarray out) noexcept:
-    """Whether it is `out` itself, once broadcast. The iterator would not see that if they differ in
-    their axes of length 1."""
-    cdef int k, extra = out.ndim - array.ndim
-    if array.data != out.data or extra < 0 or not cnp.PyArray_EquivArrTypes(array, out):
-        return False
-    for k in range(out.ndim):
-        if out.shape[k] != (array.shape[k - extra] if k >= extra else 1):
-            return False
-        if out.shape[k] > 1 and out.strides[k] != array.strides[k - extra]:
-            return False
-    return True
-
-
-cdef object run_on_any_layout(Function f, Job *job, PyObject **arguments):
-    cdef int k, j
-    cdef list arrays = []  # the operands, then the outputs; None if absent, or yet to allocate
+    for k in range(job.array_count):
+        job.arrays[k].data, job.arrays[k].strides = NULL, job.strides[k]
     for k in range(f.operand_count):
-        operand = <object>job.operands[k]
-        arrays.append(as_array(job.numbers[k]) if is_number(operand) else operand)
-    shapes = tuple([None if array is None else shape_of(array) for array in arrays])
-    axis, keepdims = as_axis(f.name, <object>arguments[AXIS]), bool(<object>arguments[KEEPDIMS])
-    cdef tuple entering, targets, results, reduced, axes
-    entering, targets, results, reduced, axes = f.geometry_of(shapes, axis, keepdims)
-    for k in range(f.operand_count):
+        if is_array(job.given[k]):
+            lay_out(job, layout, k, job.formats[k], job.formats[k])
+            job.is_in_c_order &= cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>job.given[k])
+        elif job.given[k] != <PyObject *>None:
+            lay_out_number(job, k, &job.numbers[k], c.FA_FLOAT64)
         if f.roles[k] == TARGET:
             ignored = <object>arguments[PARAMETERS + 1]
-            check_classes(f.name, arrays[k], shapes[0][axes[0]], job.parameters[1], ignored)
-        if arrays[k] is not None:
-            arrays[k] = reshaped(arrays[k], entering[k])
-
-    cdef bint elementwise = f.row_kernel == c.FA_NONE and not f.halves
-    for k in range(f.output_count):
-        if job.outs[k] != <PyObject *>None and (f.row_kernel != c.FA_NONE or reduced[k]):
-            check_own_places(f.name, <cnp.ndarray>job.outs[k])
-    for k in range(f.output_count):
-        out = <object>job.outs[k]
-        if out is not None:
-            if not is_float(format_of((<cnp.ndarray>out).descr)):
-                return through_a_copy(f, job, arguments)
-            if has_shape(out, results[k]):
-                out = reshaped(out, targets[k])
-            elif not elementwise or f.returns_tuple or reduced[k]:
-                return through_a_copy(f, job, arguments)
-            else:
-                f.helpers.check_fits(f.name, "the result", results[k], "out", out.shape)
-            for j in range(f.operand_count):
-                if arrays[j] is not None and is_same_but_for_ones(arrays[j], out):
-                    arrays[j] = out
-        elif (not elementwise or f.gradient_of[k] != c.FA_NONE) and not is_absent(f, job, k):
-            like = arrays[max(f.gradient_of[k], 0)]
-            out = new_in_order_of(like, output_format(f, job, k), targets[k])
-        arrays.append(out)
+            classes = shape[(<object>layout.row_axes).bit_length() - 1]
+            check_classes(f.name, <cnp.ndarray>job.given[k], classes, job.parameters[1], ignored)
     if job.where:
-        arrays.append(<object>job.where)
-        f.helpers.check_fits(f.name, "where", (<object>job.where).shape, "out", out.shape)
-    if f.returns_tuple and arguments[OUT] != <PyObject *>None:
-        f.helpers.check_apart(f.name, <object>arguments[OUT])
-
-    iterate_and_execute(f, job, arrays, reduced, axes)
-    outputs = arrays[f.operand_count:]
+        lay_out(job, layout, job.array_count - 1, c.FA_BOOL, c.FA_BOOL)
+        job.call.where = &job.arrays[job.array_count - 1]
+    cdef bint directly = True
     for k in range(f.output_count):
-        if job.outs[k] == <PyObject *>None and outputs[k] is not None:
-            outputs[k] = reshaped(outputs[k], results[k])
-    return finished(f, job.outs, outputs)
+        if job.outs[k] != <PyObject *>None:
+            directly &= can_write_directly(f, job, layout, k)
+    if not directly:
+        return through_a_copy(f, job, arguments)
+
+    result, results = None, [] if f.returns_tuple else None
+    for k in range(f.output_count):
+        place, format, result = f.operand_count + k, output_format(f, job, k), <object>job.outs[k]
+        if result is None and not (layout.results[k].ndim or f.returns_tuple) and count:
+            lay_out_number(job, place, &scalar, format)
+        elif result is None and not is_absent(f, job, k):
+            result = new_result(f, job, layout, &pattern, k)
+            job.given[place] = <PyObject *>result
+            lay_out(job, layout, place, format, format)
+        job.arrays[place].reduced = layout.reduced[k]
+        if layout.reduced[k] and not count:
+            result.fill(f._op.of_nothing)
+        if f.returns_tuple:
+            results.append(result)
+    if count:
+        execute(f, job, count)
+    if f.returns_tuple:
+        return finished(f, job.outs, results)
+    if result is None:
+        return c.PyArray_Scalar(&scalar, <cnp.dtype>DTYPES[format], NULL)
+    return as_result(job.outs[0], result)
 
 
-cdef c.NpyIter *new_iterator(Function f, const Job *job, list arrays, tuple reduced) except NULL:
-    """An `out` is opened for reading too, so that its copy starts with its values. Writing that
-    back is then harmless where `where` is False, or if the call fails."""
-    cdef cnp.PyArrayObject *operands[MAX_ARRAYS]
-    cdef cnp.PyArray_Descr *dtypes[MAX_ARRAYS]
-    cdef cnp.npy_uint32[MAX_ARRAYS] usage
-    cdef int k, output, count = 0
-    for k in range(len(arrays)):
-        output = k - f.operand_count
-        operands[count], dtypes[count] = <cnp.PyArrayObject *>arrays[k], NULL
-        usage[count] = c.NPY_ITER_READONLY | c.NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE
-        if arrays[k] is None:
-            if output < 0 or is_absent(f, job, output):
-                continue
-            operands[count], usage[count] = NULL, c.NPY_ITER_WRITEONLY | c.NPY_ITER_ALLOCATE
-            dtypes[count] = <cnp.PyArray_Descr *>DTYPES[output_format(f, job, output)]
-        elif 0 <= output < f.output_count:
-            usage[count] = c.NPY_ITER_READWRITE
-            # A row op may write a weight's gradient while it has inputs still to read.
-            if not (reduced[output] or output and f.row_kernel != c.FA_NONE):
-                usage[count] |= c.NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE
-        count += 1
-    return c.iterate(
-        count,
-        operands,
-        c.NPY_ITER_MULTI_INDEX | c.NPY_ITER_ZEROSIZE_OK | c.NPY_ITER_REDUCE_OK
-        | c.NPY_ITER_COPY_IF_OVERLAP | c.NPY_ITER_DONT_NEGATE_STRIDES,
-        cnp.NPY_KEEPORDER,
-        cnp.NPY_NO_CASTING,
-        usage,
-        dtypes,
-    )
-
-
-cdef int iterate_and_execute(
-    Function f, Job *job, list arrays, tuple reduced, tuple axes
-) except -1:
-    """Only the iterator's description is used. The C library walks, so that threads can."""
-    cdef c.NpyIter *iterator = new_iterator(f, job, arrays, reduced)
-    cdef cnp.PyArrayObject **iterated = c.NpyIter_GetOperandArray(iterator)
-    cdef cnp.npy_intp count = c.NpyIter_GetIterSize(iterator)
-    cdef int ndim = c.NpyIter_GetNDim(iterator), k, axis, output, column = 0
-    cdef intptr_t *shape = NULL
-    cdef intptr_t *strides
-    cdef c.fa_array *view = job.arrays
-    cdef cnp.ndarray array
+cdef inline object run_one_block(Function f, PyObject *x, PyObject *out):
+    """`f(x)` or `f(x, out=x)` on a block of floats, or the same into a block of its own. This, the
+    commonest call, has nothing to decide, and takes half the time. None for any other."""
+    if not is_array(x) or not (<cnp.ndarray>x).ndim:
+        return None
+    cdef cnp.ndarray array = <cnp.ndarray>x, result
+    cdef int format = format_of(array.descr)
+    cdef intptr_t count = size_of(array), size = cnp.PyArray_ITEMSIZE(array)
+    if not (is_float(format) and count and cnp.PyArray_FLAGS(array) & BOTH_ORDERS):
+        return None
+    if not out and cnp.PyArray_IS_C_CONTIGUOUS(array):
+        result = new_array(array.ndim, <intptr_t *>array.shape, format, NULL)
+    elif not out:
+        result = cnp.PyArray_EMPTY(array.ndim, array.shape, array.descr.type_num, True)
+    elif is_array(out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out) and (
+        out == x or is_alike_and_apart(array, <cnp.ndarray>out)
+    ):
+        result = <cnp.ndarray>out
+    else:
+        return None
+    cdef Job job
+    describe(&job.arrays[0], array, format, format)
+    describe(&job.arrays[1], result, format, format)
+    job.arrays[0].strides = job.arrays[1].strides = &size
+    job.call.ndim, job.call.shape, job.call.where = 1, &count, NULL
+    job.call.computing, job.call.parameters = computing_format(format), f.default_parameters[format]
+    job.program, job.call.numbers = &f.program.program, f.program.numbers
+    cdef uint32_t mode = c.fa_enter_default_mode()
     try:
-        if count < 0:
-            raise ValueError(f"{f.name}: the operands broadcast to too many elements")
-        shape = strides = <intptr_t *>allocate((len(arrays) + 1) * ndim * sizeof(intptr_t))
-        c.NpyIter_GetShape(iterator, <cnp.npy_intp *>shape)
-        job.call.ndim, job.call.shape, job.call.where, job.call.row_axes = ndim, shape, NULL, 0
-        for axis in axes:
-            job.call.row_axes |= <uint64_t>1 << axis
-            if f.halves:
-                shape[axis] = 1
-        for k in range(len(arrays)):
-            output = k - f.operand_count
-            if arrays[k] is None and (output < 0 or is_absent(f, job, output)):
-                view.data, view = NULL, view + 1
-                continue
-            array = <cnp.ndarray>iterated[column]
-            if output < 0:
-                describe(view, array, job.formats[k], job.formats[k])
-            elif output < f.output_count:
-                describe(view, array, format_of(array.descr), output_format(f, job, output))
-                view.reduced, arrays[k] = reduced[output], array
-                if view.reduced and not count:
-                    array.fill(f._op.of_nothing)
-            else:
-                describe(view, array, c.FA_BOOL, c.FA_BOOL)
-                job.call.where = view
-            strides += ndim
-            for axis in range(ndim if count else 0):
-                strides[axis] = c.NpyIter_GetAxisStrideArray(iterator, axis)[column]
-            view.strides = strides
-            view, column = view + 1, column + 1
-            if f.halves and count and (k == 0 or output >= 0 and f.gradient_of[output] == 0):
-                view[0] = (view - 1)[0]
-                view.data += strides[<int>axes[0]]
-                view += 1
-        if count:
-            execute(f, job, count)
+        execute(f, &job, count)
     finally:
-        PyMem_Free(shape)
-        c.NpyIter_Deallocate(iterator)
-    return 0
+        c.fa_restore_mode(mode)
+    return result
+
+
+cdef inline bint is_alike_and_apart(cnp.ndarray x, cnp.ndarray out) except -1:
+    if cnp.PyArray_DESCR(x) != cnp.PyArray_DESCR(out) or x.ndim != out.ndim:
+        return False
+    for k in range(x.ndim):
+        if x.shape[k] != out.shape[k] or x.strides[k] != out.strides[k]:
+            return False
+    return not may_overlap(x, out)

@@ -1,36 +1,52 @@
 # cython: language_level=3, freethreading_compatible=True, auto_pickle=False
-# cython: boundscheck=False, wraparound=False, always_allow_keywords=False
+# cython: boundscheck=False, wraparound=False, always_allow_keywords=False, infer_types=True
 """The bridge to the C kernels: what every call does, from its arguments to its results."""
 cimport cython
 cimport native as c
 cimport numpy as cnp
+from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport intptr_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.math cimport INFINITY, fabs, frexp, isfinite, signbit
+from libc.stdint cimport int8_t, int16_t, intptr_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
 
+import math
 import numbers
 import operator
 import sys
+import time
 
 import numpy as np
 
 cnp.import_array()
 
+# Every call
 include "dtypes.pxi"
 include "parameters.pxi"
+include "memory.pxi"
+include "cache.pxi"
 include "program.pxi"
 include "function.pxi"
 include "run.pxi"
 include "refusals.pxi"
 include "layouts.pxi"
-include "blocks.pxi"
-include "dispatcher.pxi"
+
+# A fused function's call
+include "fuse/forms.pxi"
+include "fuse/plans.pxi"
+include "fuse/page.pxi"
+include "fuse/tape.pxi"
+include "fuse/steps.pxi"
+include "fuse/stand_in.pxi"
+include "fuse/call.pxi"
 
 MAX_THREADS = c.FA_MAX_THREADS
 if not c.fa_backend_name(0):

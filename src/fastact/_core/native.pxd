@@ -5,7 +5,8 @@ from libc.stdint cimport int16_t, intptr_t, uint32_t, uint64_t
 
 cdef extern from "fastact.h" nogil:
     ctypedef enum fa_format:
-        FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL, FA_INT8, FA_UINT8, FA_KEEP
+        FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL, FA_KEEP
+        FA_INT8, FA_INT16, FA_INT64, FA_UINT8, FA_UINT16, FA_UINT64
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
         FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_HAD_MASK
@@ -72,22 +73,8 @@ cdef extern from "runtime/mode.h" nogil:
     void fa_restore_mode(uint32_t)
 
 cdef extern from "numpy/arrayobject.h":
-    ctypedef struct NpyIter:
-        pass
-    enum:
-        NPY_ITER_MULTI_INDEX, NPY_ITER_ZEROSIZE_OK, NPY_ITER_REDUCE_OK, NPY_ITER_COPY_IF_OVERLAP
-        NPY_ITER_DONT_NEGATE_STRIDES, NPY_ITER_READONLY, NPY_ITER_READWRITE, NPY_ITER_WRITEONLY
-        NPY_ITER_ALLOCATE, NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE
-    NpyIter *iterate "NpyIter_MultiNew"(
-        int, cnp.PyArrayObject **, cnp.npy_uint32, cnp.NPY_ORDER, cnp.NPY_CASTING,
-        cnp.npy_uint32 *, cnp.PyArray_Descr **) except NULL
-    int NpyIter_Deallocate(NpyIter *) except 0
-    int NpyIter_GetNDim(NpyIter *)
-    int NpyIter_GetShape(NpyIter *, cnp.npy_intp *) except 0
-    cnp.npy_intp NpyIter_GetIterSize(NpyIter *)
-    cnp.npy_intp *NpyIter_GetAxisStrideArray(NpyIter *, int) except NULL
-    cnp.PyArrayObject **NpyIter_GetOperandArray(NpyIter *)
     PyTypeObject PyArray_Type
+    bint PyArray_CheckAnyScalarExact(object)
     object PyArray_NewFromDescr(
         PyTypeObject *, cnp.PyArray_Descr *stolen_dtype, int, cnp.npy_intp *, cnp.npy_intp *,
         void *, int, PyObject *)
@@ -105,5 +92,32 @@ cdef extern from "Python.h":
     """
     void enable_vectorcall(object instance, void *field)
     object PyVectorcall_Call(object, tuple, dict)
+    object PyObject_Vectorcall(object, PyObject **, size_t, PyObject *)
     long PyLong_AsLongAndOverflow(object, int *)
     Py_ssize_t PyVectorcall_NARGS(size_t)
+    Py_ssize_t Py_REFCNT(PyObject *)
+    int PyObject_GenericSetAttr(object, object, object) except -1
+
+cdef extern from "<stdatomic.h>":
+    """
+    /* Python's locks would double the cost of recording a step. */
+    typedef atomic_ulong Owner;
+    static inline unsigned long claim(Owner *owner, unsigned long thread) {
+        unsigned long holder = 0;
+        atomic_compare_exchange_strong(owner, &holder, thread);
+        return holder;
+    }
+    static inline void release(Owner *owner) {
+        atomic_store_explicit(owner, 0, memory_order_release);
+    }
+    typedef void *_Atomic Spare;
+    static inline void *exchange(Spare *spare, void *other) {
+        return atomic_exchange(spare, other);
+    }
+    """
+    ctypedef void *Spare
+    void *exchange(Spare *, void *)
+    ctypedef struct Owner:
+        pass
+    unsigned long claim(Owner *, unsigned long)  # the thread that holds it already, or 0
+    void release(Owner *)

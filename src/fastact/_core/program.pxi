@@ -32,19 +32,21 @@ cdef class Program:
     """Steps over slots, which are the inputs, then the constants, then the registers.
 
     A step is (kernel, sources, addend, factor, divides, target, setting), as in fastact.h. Its
-    setting is a pair of Parameters and their values, or None to take the call's.
+    setting is its parameters, or None to take the call's. A parameter or a constant is a float,
+    or a Slot for a number that comes with each call.
     """
 
     cdef c.fa_program program
-    cdef list constants, settings
-    cdef dict numbers_by_types
+    cdef double *numbers
+    cdef int *slots  # for each number, or FA_NONE
+    cdef public list steps  # of the formula, for a tape to repeat
 
     def __init__(self, int input_count, list constants, int register_count, list steps, results):
         cdef c.fa_program *p = &self.program
         cdef c.fa_step *step
         if p.steps or not len(results) <= c.FA_MAX_OUTPUTS:
             raise ValueError("a bad program: too many outputs, or built twice")
-        self.constants, self.settings, self.numbers_by_types = constants, [], {}
+        numbers, settings = list(constants), {}
         p.steps = <c.fa_step *>allocate(len(steps) * sizeof(c.fa_step))
         for kernel, sources, addend, factor, divides, target, setting in steps:
             step = &p.steps[p.step_count]
@@ -54,36 +56,35 @@ cdef class Program:
             step.factor = c.FA_NONE if factor is None else factor
             step.divides, step.parameters = divides, c.FA_NONE
             if setting is not None:
-                step.parameters = len(constants) + c.FA_MAX_PARAMETERS * len(self.settings)
-                self.settings.append(setting)
+                step.parameters = settings.setdefault(repr(setting), len(numbers))
+                if step.parameters == len(numbers):
+                    numbers += [*setting, *[0.0] * (c.FA_MAX_PARAMETERS - len(setting))]
             p.step_count += 1
         for slot in results:
             p.results[p.output_count] = slot
             p.output_count += 1
         p.input_count, p.register_count = input_count, register_count
-        p.constant_count = len(constants)
-        p.number_count = len(constants) + c.FA_MAX_PARAMETERS * len(self.settings)
+        p.constant_count, p.number_count = len(constants), len(numbers)
+        self.numbers = <double *>allocate(len(numbers) * (sizeof(double) + sizeof(int)))
+        self.slots = <int *>(self.numbers + p.number_count)
+        for k, number in enumerate(numbers):
+            self.slots[k] = getattr(number, "position", c.FA_NONE)
+            self.numbers[k] = number if self.slots[k] == c.FA_NONE else 0
         cdef const char *fault = c.fa_check_program(p)
         if fault:
             raise ValueError(f"a bad program: {fault.decode()}")
 
     def __dealloc__(self):
         PyMem_Free(self.program.steps)
+        PyMem_Free(self.numbers)
 
-    cdef const double *numbers_for(self, const Types *chosen) except NULL:
-        """A setting is checked and rounded anew for each pair of types."""
-        cdef Py_ssize_t k, first = len(self.constants)
-        key = chosen.own * FORMATS + chosen.computing
-        cdef cnp.ndarray found = self.numbers_by_types.get(key)
-        if found is None:
-            found = np.empty(self.program.number_count)
-            found[:first] = self.constants
-            for k, (rules, values) in enumerate(self.settings):
-                (<Parameters?>rules).parse_tuple(
-                    values, chosen, <double *>found.data + first + c.FA_MAX_PARAMETERS * k
-                )
-            found = self.numbers_by_types.setdefault(key, found)
-        return <double *>found.data
+    @property
+    def step_count(self):
+        return self.program.step_count
+
+    cdef inline void fill_in(self, double *numbers, const double *given) noexcept:
+        for k in range(self.program.number_count):
+            numbers[k] = self.numbers[k] if self.slots[k] == c.FA_NONE else given[self.slots[k]]
 
 
 cdef void *allocate(size_t size) except NULL:

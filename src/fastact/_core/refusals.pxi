@@ -68,16 +68,12 @@ cpdef check_weight(str op, weight, tuple x_shape):
 
 
 cpdef check_own_places(str op, cnp.ndarray out):
-    """In any slice of an array, each axis steps over all that the finer ones span. Only another
-    layout has its addresses listed."""
-    if cnp.PyArray_FLAGS(out) & BOTH_ORDERS:
+    """Only a layout that no slice has gets its addresses listed."""
+    if has_own_places(out):
         return
-    span = size = cnp.PyArray_ITEMSIZE(out)
-    axes = sorted([(abs(out.strides[k]), out.shape[k], k) for k in range(out.ndim)])
-    for stride, length, axis in axes:
-        if length > 1 and stride < span:
-            starts = stride and sum(np.ix_(*[s * np.arange(n) for s, n, _ in axes]))
-            if not stride or np.diff(np.sort(starts, None)).min() < size:
-                raise ValueError(f"{op}: out's elements share memory along axis {axis}")
+    axes = [(out.strides[k], out.shape[k]) for k in range(out.ndim) if out.shape[k] > 1]
+    if all([stride for stride, _ in axes]):
+        starts = sum(np.ix_(*[stride * np.arange(length) for stride, length in axes]))
+        if np.diff(np.sort(starts, None)).min() >= cnp.PyArray_ITEMSIZE(out):
             return
-        span += stride * (length - 1)
+    raise ValueError(f"{op}: out's elements share memory")

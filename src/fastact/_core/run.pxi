@@ -1,23 +1,28 @@
 # The one path from a call's arguments to the C library: forward, gradient, fused or by rows.
 
 cdef enum:
-    MAX_ARRAYS = 65  # inputs, outputs and `where`
     NOT_WORTH_THE_GIL = 1_000_000  # picoseconds of work; handing it over takes about as long
 
 cdef struct Job:
-    PyObject **operands  # each an ndarray, a Python number or None
-    PyObject **outs  # each an ndarray or None
+    # The operands, the outputs, and `where` if there is one. An operand is an ndarray, a Python
+    # number or None, and an output None until it is allocated.
+    PyObject *given[MAX_ARRAYS]
+    int array_count
+    PyObject **outs  # as the caller gave them
     PyObject *where  # an ndarray or NULL
     Types types
-    int[c.FA_MAX_INPUTS] formats  # of the operands
-    double[c.FA_MAX_INPUTS] numbers  # of those that are Python numbers
+    int[MAX_OPERANDS] formats
+    double[MAX_OPERANDS] numbers  # of the operands that are Python numbers
     double[c.FA_MAX_PARAMETERS] parameters
     const c.fa_program *program  # NULL for a row op
     bint mask_is_idle  # of a row op
+    bint is_in_c_order  # as all the operands are
     c.fa_call call
     c.fa_array[MAX_ARRAYS] arrays
+    intptr_t[MAX_ARRAYS][c.FA_MAX_DIMS] strides
 
-cdef tuple NO_OUTS = (None,) * c.FA_MAX_OUTPUTS
+cdef tuple NO_OUTS = (None,) * MAX_OUTPUTS
+cdef double[c.FA_MAX_PARAMETERS] NO_PARAMETERS
 
 
 cdef object run(Function f, PyObject **arguments):
@@ -30,56 +35,72 @@ cdef object run(Function f, PyObject **arguments):
 
 
 cdef inline object run_in_default_mode(Function f, PyObject **arguments):
-    cdef Job job
+    cdef PyObject **outs = outs_in(f, arguments)
+    cdef PyObject **operands = arguments + OPERANDS
     cdef int k
     cdef list converted = None  # keeps alive what `arguments` comes to point to
-    job.operands, job.outs, job.where = arguments + OPERANDS, outs_in(f, arguments), NULL
-
-    cdef bint plain = True
+    cdef bint plain = True, is_recorded = False
     for k in range(f.output_count):
-        plain &= job.outs[k] == <PyObject *>None or cnp.PyArray_CheckExact(<object>job.outs[k])
+        plain &= outs[k] == <PyObject *>None or is_array(outs[k])
     for k in range(f.operand_count):
-        operand = <object>job.operands[k]
+        operand = <object>operands[k]
         if cnp.PyArray_CheckExact(operand) or is_number(operand) and f.roles[k] != TARGET:
             continue
         if operand is None:
             if f.defaults[OPERANDS + k] is not None:
                 raise TypeError(f"{f.name}: {list(f._op.operands)[k]} must be an array, not None")
         elif is_unlabelled(operand) or is_number(operand):
-            converted = [converted, np.array(operand) if is_number(operand) else as_array(operand)]
-            if f.roles[k] == TARGET and not converted[1].size:  # [] has no dtype of its own
-                converted[1] = converted[1].astype(int)
-            job.operands[k] = <PyObject *>converted[1]
+            array = np.array(operand) if is_number(operand) else as_array(operand)
+            if f.roles[k] == TARGET and not array.size:  # [] has no dtype of its own
+                array = array.astype(int)
+            converted = [array] if converted is None else [*converted, array]
+            operands[k] = <PyObject *>array
         else:
-            plain = False
-    if <object>arguments[WHERE] is not True:
-        where = checked_where(f, <object>arguments[WHERE], job.outs)
-        job.where = <PyObject *>where
+            plain, is_recorded = False, is_recorded or type(operand) is StandIn
+    if is_recorded or type(<object>outs[0]) is StandIn:
+        result = record_call(f, arguments, <object>outs[0])
+        if result is not None:
+            return result
+    where = <object>arguments[WHERE]
+    if where is not True:
+        where = checked_where(f, where, outs)
+        arguments[WHERE] = <PyObject *>where
         plain &= cnp.PyArray_CheckExact(where)
+    if f.delegate is not None:
+        return f.delegate(*[<object>arguments[f.places[k]] for k in range(len(f.keywords))])
     if not plain:
-        return finished(f, job.outs, f.helpers.unwrap(f.call_record(arguments, job.outs)))
+        return finished(f, outs, f.helpers.unwrap(f.call_record(arguments, outs)))
+    if isinstance(<object>arguments[ACTIVATION], FusedCall):
+        return finished(f, outs, fusion.call_around_fused(f.call_record(arguments, outs)))
+    return run_plain(f, arguments, outs)
+
+
+cdef object run_plain(Function f, PyObject **arguments, PyObject **outs):
+    cdef Job job
+    cdef int k
+    job.outs, job.array_count, job.where = outs, f.operand_count + f.output_count, NULL
+    for k in range(job.array_count):
+        job.given[k] = arguments[OPERANDS + k] if k < f.operand_count else outs[k - f.operand_count]
+    if <object>arguments[WHERE] is not True:
+        job.where = job.given[job.array_count] = arguments[WHERE]
+        job.array_count += 1
 
     read_operands(f, &job, <object>arguments[DTYPE])
-    _alive = read_parameters(f, &job, arguments)
-    job.mask_is_idle = False
-    if f.row_kernel != c.FA_NONE and f.operand_count > 1:
-        second = <object>job.operands[1]
+    cdef Program program = read_parameters(f, &job.types, job.parameters, arguments)
+    job.call.computing, job.call.parameters = job.types.computing, job.parameters
+    job.program, job.mask_is_idle = NULL, False
+    if program is not None:
+        job.program, job.call.numbers = &program.program, program.numbers
+    elif f.operand_count > 1:
+        second = <object>job.given[1]
         if f.surveys_mask and cnp.PyArray_CheckExact(second):
             job.mask_is_idle = check_mask(f.name, <cnp.ndarray>second) == c.FA_ZEROS
         elif f.roles[1] == WEIGHT and second is not None and may_be_lengths(&job, second):
-            check_weight(f.name, second, np.shape(<object>job.operands[0]))
-    cdef bint storable = True
+            check_weight(f.name, second, np.shape(<object>job.given[0]))
     for k in range(f.output_count):
-        if job.outs[k] == <PyObject *>None:
-            continue
-        if is_absent(f, &job, k):
-            name = list(f._op.operands)[f.gradient_of[k]]
-            raise ValueError(f"{f.name}: out[{k}] must be None, since there is no {name}")
-        storable &= can_store(f, &job, k)
-    cdef Blocks blocks
-    if storable and are_blocks(f, &job, <object>arguments[AXIS], &blocks):
-        return run_on_blocks(f, &job, &blocks, <object>arguments[KEEPDIMS])
-    return run_on_any_layout(f, &job, arguments)
+        if outs[k] != <PyObject *>None:
+            check_given_out(f, &job, k)
+    return run_on_arrays(f, &job, arguments)
 
 
 cdef inline bint may_be_lengths(const Job *job, weight) noexcept:
@@ -123,7 +144,7 @@ cdef inline int read_operands(Function f, Job *job, dtype) except -1:
     cdef int k, promoted = UNSUPPORTED
     cdef bint has_numbers = False
     for k in range(f.operand_count):
-        operand = <object>job.operands[k]
+        operand = <object>job.given[k]
         if operand is None:
             continue
         if not cnp.PyArray_CheckExact(operand):
@@ -145,13 +166,13 @@ cdef inline int read_operands(Function f, Job *job, dtype) except -1:
 
 
 cdef inline bint is_weak(Function f, const Job *job, int operand) noexcept:
-    return f.roles[operand] == DATA and is_number(<object>job.operands[operand])
+    return f.roles[operand] == DATA and is_number(<object>job.given[operand])
 
 
 cdef inline bint is_absent(Function f, const Job *job, int output) noexcept:
     """Whether it is the gradient of an operand that was not given."""
     cdef int operand = f.gradient_of[output]
-    return operand != c.FA_NONE and job.operands[operand] == <PyObject *>None
+    return operand != c.FA_NONE and job.given[operand] == <PyObject *>None
 
 
 cdef inline int output_format(Function f, const Job *job, int output) noexcept:
@@ -161,40 +182,36 @@ cdef inline int output_format(Function f, const Job *job, int output) noexcept:
     return as_float(job.formats[operand])
 
 
-cdef inline Program read_parameters(Function f, Job *job, PyObject **arguments):
-    """Also finds the program, which depends on the activation."""
+cdef inline Program read_parameters(
+    Function f, const Types *types, double *parameters, PyObject **arguments
+):
+    """Also finds the program, which depends on the activation. A row op has none."""
     cdef Function activation
     cdef Program program
-    job.call.computing, job.call.parameters = job.types.computing, job.parameters
     if arguments[ACTIVATION] == <PyObject *>None:
-        f._rules.parse(arguments + PARAMETERS, &job.types, job.parameters)
-        if f.row_kernel != c.FA_NONE:
-            job.program = NULL
-            return None
-        program = f.program
-        if program is None:
-            program = f.programs.setdefault(None, f.helpers.program_of(f._op, None))
-            f.program = program
-    else:
-        given = <object>arguments[ACTIVATION]
-        known = f.unaries.get(given) if type(given) is str or type(given) is Function else None
-        activation, values = known or f.helpers.unary_of(f.name, given)
-        activation._rules.parse_tuple(values, &job.types, job.parameters)
-        program = activation.programs.get(f)
-        if program is None:
-            program = activation.programs[f] = f.helpers.program_of(f._op, activation._op)
-    job.program = &program.program
-    job.call.numbers = program.numbers_for(&job.types) if job.program.number_count else NULL
+        f._rules.parse(arguments + PARAMETERS, types, parameters)
+        if f.program is None and f.row_kernel == c.FA_NONE:
+            f.program = f.programs.setdefault(None, f.helpers.program_of(f._op, None))
+        return f.program
+    given = <object>arguments[ACTIVATION]
+    known = f.unaries.get(given) if type(given) is str or type(given) is Function else None
+    activation, values = known or f.helpers.unary_of(f.name, given)
+    activation._rules.parse_tuple(values, types, parameters)
+    program = activation.programs.get(f)
+    if program is None:
+        program = activation.programs[f] = f.helpers.program_of(f._op, activation._op)
     return program
 
 
-cdef inline bint can_store(Function f, const Job *job, int output) except -1:
-    """Whether the C library writes this `out`'s dtype. Raises if nothing may write it."""
+cdef inline int check_given_out(Function f, const Job *job, int output) except -1:
+    if is_absent(f, job, output):
+        name = list(f._op.operands)[f.gradient_of[output]]
+        raise ValueError(f"{f.name}: out[{output}] must be None, since there is no {name}")
     cdef cnp.ndarray out = <cnp.ndarray>job.outs[output]
-    cdef int format = format_of(out.descr), result = output_format(f, job, output)
-    if format != result or not cnp.PyArray_ISWRITEABLE(out):
+    cdef int result = output_format(f, job, output)
+    if format_of(out.descr) != result or not cnp.PyArray_ISWRITEABLE(out):
         check_out(f.name, DTYPES[result], out)
-    return is_float(format)
+    return 0
 
 
 def check_out(str op, result, cnp.ndarray out):
@@ -205,34 +222,28 @@ def check_out(str op, result, cnp.ndarray out):
 
 
 cdef object through_a_copy(Function f, Job *job, PyObject **arguments):
-    """For an `out` that the ufunc rules allow but no kernel can fill, such as a complex one."""
-    call = f.call_record(arguments, job.outs)
-    if job.where:
-        call = call._replace(where=<object>job.where)
-    return finished(f, job.outs, f.helpers.through_a_copy(call))
+    """For an `out` that the ufunc rules allow but no kernel can fill: a complex one, say, or one
+    that overlaps an operand."""
+    return finished(f, job.outs, f.helpers.through_a_copy(f.call_record(arguments, job.outs)))
 
 
-cdef int execute(Function f, Job *job, size_t count) except -1:
-    cdef bint done
-    cdef size_t cost = job.program.cost if job.program else c.fa_row_info[f.row_kernel].cost
-    cdef int row_kernel = f.row_kernel
+cdef inline int execute(Function f, Job *job, size_t count) except -1:
     job.call.arrays, job.call.row_outputs = job.arrays, f.output_count
     if not job.program and job.mask_is_idle:
         job.arrays[1].data, job.parameters[<int>c.FA_HAD_MASK] = NULL, 1
-    if count < NOT_WORTH_THE_GIL and count * cost < NOT_WORTH_THE_GIL:
-        done = run_in_c(job, row_kernel)
-    else:
-        with nogil:
-            done = run_in_c(job, row_kernel)
-    if not done:
+    if not compute(&job.call, job.program, f.row_kernel, count):
         raise MemoryError(f"{f.name}: no memory for the working space")
     return 0
 
 
-cdef inline bint run_in_c(const Job *job, int row_kernel) noexcept nogil:
-    if job.program:
-        return c.fa_run_program(job.program, &job.call)
-    return c.fa_run_rows(row_kernel, &job.call)
+cdef bint compute(
+    const c.fa_call *call, const c.fa_program *program, int row_kernel, size_t count
+) noexcept:
+    cdef size_t cost = program.cost if program else c.fa_row_info[row_kernel].cost
+    if count < NOT_WORTH_THE_GIL and count * cost < NOT_WORTH_THE_GIL:
+        return c.fa_run_program(program, call) if program else c.fa_run_rows(row_kernel, call)
+    with nogil:
+        return c.fa_run_program(program, call) if program else c.fa_run_rows(row_kernel, call)
 
 
 cdef object finished(Function f, PyObject **outs, results):

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._fusion.graph import ALIAS, Graph, Value
+from .._graphs.graph import ALIAS, Graph, Value
 from .._op import Formula
 from .arguments import ActivationLike, Data, OneAxis
-from .publish import fused
+from .publish import with_activation
 
 
 def activated(kernel: str) -> Formula:
@@ -17,7 +17,7 @@ def activated(kernel: str) -> Formula:
     return formula
 
 
-@fused(activated("add"))
+@with_activation(activated("add"))
 def add(x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None) -> Any:
     """activation(x + y).
 
@@ -31,7 +31,7 @@ def add(x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | 
     """
 
 
-@fused(activated("subtract"))
+@with_activation(activated("subtract"))
 def subtract(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -47,7 +47,7 @@ def subtract(
     """
 
 
-@fused(activated("multiply"))
+@with_activation(activated("multiply"))
 def multiply(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -64,7 +64,7 @@ def multiply(
     """
 
 
-@fused(activated("divide"))
+@with_activation(activated("divide"))
 def divide(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -80,7 +80,7 @@ def divide(
     """
 
 
-@fused(activated("maximum"))
+@with_activation(activated("maximum"))
 def maximum(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -96,7 +96,7 @@ def maximum(
     """
 
 
-@fused(activated("minimum"))
+@with_activation(activated("minimum"))
 def minimum(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -112,7 +112,7 @@ def minimum(
     """
 
 
-@fused(activated("power"))
+@with_activation(activated("power"))
 def power(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -128,7 +128,7 @@ def power(
     """
 
 
-@fused(activated("logaddexp"))
+@with_activation(activated("logaddexp"))
 def logaddexp(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:
@@ -144,7 +144,7 @@ def logaddexp(
     """
 
 
-@fused(activated("xlogy"))
+@with_activation(activated("xlogy"))
 def xlogy(
     x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
 ) -> Any:

@@ -1,12 +1,18 @@
 """The gated units: an activation of one array, times another."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from .._fusion.graph import ALIAS, Graph, Value
-from .._op import Axis
+import numpy as np
+
+from .._calls.libraries import halves_of
+from .._calls.libraries.labelled import as_float
+from .._core import check_own_places
+from .._graphs.graph import ALIAS, Graph, Value
 from .arguments import ActivationLike, Approximation, Data, OneAxis
-from .publish import fused
+from .gradients import gradient_op
+from .publish import FUNCTIONS, by_delegate, function_of, with_activation
 
 
 def gating(
@@ -15,7 +21,7 @@ def gating(
     return g.apply("multiply", activation(gate) if activation else g.apply(ALIAS, gate), value)
 
 
-@fused(gating)
+@with_activation(gating)
 def gated(gate: Data, value: Data, activation: ActivationLike = "silu") -> Any:
     """activation(gate) * value.
 
@@ -30,7 +36,7 @@ def gated(gate: Data, value: Data, activation: ActivationLike = "silu") -> Any:
     """
 
 
-@fused(gating, "silu")
+@with_activation(gating, "silu")
 def swiglu(gate: Data, value: Data) -> Any:
     """silu(gate) * value.
 
@@ -44,7 +50,7 @@ def swiglu(gate: Data, value: Data) -> Any:
     """
 
 
-@fused(gating, "gelu")
+@with_activation(gating, "gelu")
 def geglu(gate: Data, value: Data, approximate: Approximation = "none") -> Any:
     """gelu(gate) * value.
 
@@ -60,7 +66,31 @@ def geglu(gate: Data, value: Data, approximate: Approximation = "none") -> Any:
     """
 
 
-@fused(lambda g, kernel, value, gate: gating(g, kernel, gate, value), "sigmoid", Axis.HALVES)
+GLU = replace(swiglu._op, name="glu", kernel="sigmoid")
+gated_by_sigmoid = function_of(GLU)
+its_gradients = function_of(gradient_op(GLU, "grad.glu", of_all=True))
+
+
+def gate_halves(x: Any, axis: Any, out: Any, dtype: Any) -> Any:
+    value, gate = halves_of("glu", x, axis)
+    return gated_by_sigmoid(gate, value, out=out, dtype=dtype)
+
+
+def gradient_of_halves(dy: Any, x: Any, axis: Any, out: Any) -> Any:
+    """An ndarray's two gradients are written where they belong."""
+    value, gate = halves_of("grad.glu", x, axis)
+    if type(x) is np.ndarray and (
+        out is None or (type(out) is np.ndarray and out.shape == x.shape)
+    ):
+        dx = np.empty_like(x, as_float(x.dtype).type) if out is None else out
+        check_own_places("grad.glu", dx)
+        its_gradients(dy, gate, value, out=halves_of("grad.glu", dx, axis)[::-1])
+        return dx
+    dx = np.concatenate(its_gradients(dy, gate, value)[::-1], axis)
+    return dx if out is None else FUNCTIONS["identity"](dx, out=out)
+
+
+@by_delegate(gate_halves, gradient_of_halves)
 def glu(x: Data, axis: OneAxis = -1) -> Any:
     """The first half of x times the sigmoid of its second half.
 

@@ -6,7 +6,7 @@ from inspect import Parameter, Signature
 
 from .. import _calls
 from .._core import Function, Role
-from .._op import Op
+from .._op import Like, Op
 from .docs import KEYWORDS
 from .publish import CALL_DEFAULTS, FUNCTIONS, as_public_function, keyword
 
@@ -20,7 +20,7 @@ out : tuple, optional
 
 
 def has_gradient(op: Op) -> bool:
-    return bool(op.formula or op.gradient_kernel)
+    return bool(op.formula or op.gradient_kernel or op.gradient_delegate)
 
 
 def gradient_op(op: Op, name: str, of_all: bool) -> Op:
@@ -35,8 +35,8 @@ def gradient_op(op: Op, name: str, of_all: bool) -> Op:
         signature=Signature([Parameter("dy", own[0].kind), *own, keyword("out")]),
         operands=op.operands | {"dy": Role.DY},
         kernel=op.gradient_kernel or op.kernel,
-        gradients_of=places,
-        output_count=len(places),
+        delegate=op.gradient_delegate,
+        outputs=places,
         returns_tuple=len(places) > 1,
     )
 
@@ -47,7 +47,7 @@ def backward_function(function: Function, from_output: bool) -> Function:
     op = gradient_op(function._op, f"{function._op.name}.backward", of_all=False)
     if from_output:
         formula = op.formula and (lambda g, kernel, y, dy: kernel(dy, y))
-        op = replace(op, kernel=op.from_output_kernel, formula=formula, gradients_of=())
+        op = replace(op, kernel=op.from_output_kernel, formula=formula, outputs=(Like.WHOLE,))
     return Function(op, _calls, (backward_function, (function, from_output)))
 
 

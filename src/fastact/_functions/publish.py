@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from .. import _calls
 from .._calls.activations import UNARIES
 from .._core import ELEMENTWISE_KERNELS, ROW_KERNELS, Function, Role
-from .._op import Axis, Formula, Op
+from .._op import Axis, Formula, Like, Op
 from .docs import filled_in
 
 Declaration: TypeAlias = Callable[..., Any]  # a function with a signature, a docstring and no body
@@ -48,6 +48,8 @@ def declared_op(declaration: Declaration, name: str, call: list[Parameter], **fa
     operands = {key: mark for key, mark in marks.items() if isinstance(mark, Role)}
     parameters = {key: mark for key, mark in marks.items() if key not in operands}
     bare = [p.replace(annotation=p.empty) for p in declared]
+    if facts.get("axis") is Axis.REDUCED_ROWS:
+        facts["outputs"] = (Like.ROW,)
     return Op(name, inspect.Signature([*bare, *call]), operands, parameters, **facts)
 
 
@@ -100,10 +102,17 @@ def elementwise(
     return decorate
 
 
-def fused(formula: Formula, kernel: str | None = None, axis: Axis = Axis.PLACES_Y) -> Decorator:
+def with_activation(formula: Formula, kernel: str | None = None) -> Decorator:
     """An op that is a formula around an activation: this kernel, or else the caller's choice."""
     return lambda declaration: publish(
-        declaration, ["out", "dtype"], kernel=kernel, formula=formula, axis=axis
+        declaration, ["out", "dtype"], kernel=kernel, formula=formula
+    )
+
+
+def by_delegate(delegate: Callable[..., Any], gradient: Callable[..., Any]) -> Decorator:
+    """An op that is made of calls to others."""
+    return lambda declaration: publish(
+        declaration, ["out", "dtype"], delegate=delegate, gradient_delegate=gradient, axis=Axis.OWN
     )
 
 

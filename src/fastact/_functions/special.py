@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._calls.libraries.labelled import is_labelled
 from .._core import Function
-from .._fusion.graph import Graph, Value
-from .._fusion.tracing import fuse
+from .._graphs.graph import Graph, Value
 from .._op import Axis, Formula
 from .arguments import Axes, Data, Integer
 from .publish import (
@@ -51,7 +50,7 @@ def by_rows(kernel: str) -> Decorator:
 
 def plain_softplus(g: Graph, kernel: None, x: Value) -> Value:
     own = FUNCTIONS["softplus"]
-    return g.apply("softplus", x, setting=(own._rules, own._op.defaults))
+    return g.apply("softplus", x, setting=own._rules.checked(own._op.defaults, np.dtype(float)))
 
 
 @ufunc("sigmoid")
@@ -301,10 +300,12 @@ log_of_sum = function_of(replace(WEIGHTED, of_nothing=-math.inf))
 sign_of_sum = function_of(replace(WEIGHTED, of_nothing=-1.0))  # as SciPy has it
 
 
-@fuse
-def spread_over(b: Any, a: Any) -> Any:
-    """a, with the axes and labels that their library's arithmetic gives the two."""
+def second_operand(g: Graph, kernel: None, b: Value, a: Value) -> Value:
     return a
+
+
+# Of b and a: a, with the axes and labels that their library's arithmetic gives the two.
+spread_over = function_of(replace(FUNCTIONS["add"]._op, formula=second_operand))
 
 
 def logsumexp(

@@ -19,7 +19,7 @@ from .._functions.arguments import Float, Out
 from .._functions.docs import public
 from .._functions.gradients import backward_function, has_gradient
 from .._functions.publish import function_of
-from .._fusion.tracing import Tracer
+from .._fusion.symbolic import formula_of
 from .._op import Op
 from .meanings import OPS, Fit
 
@@ -41,7 +41,7 @@ class Activation:
     """An op with values for its parameters, as `get` returns it.
 
     It is immutable, hashable and picklable, and if the op is elementwise on one array it can be
-    the `activation` of a fused op.
+    the `activation` of an op such as `add`.
 
     Examples
     --------
@@ -221,7 +221,7 @@ def composite_activation(
     spelling: Spelling, body: Callable[[Any], Any], exported_as: Activation | None
 ) -> Activation:
     """Its op is `identity`, with the trace in place of the kernel."""
-    formula = Tracer(body).on_arrays(["x"])._op.formula
+    formula = formula_of(body)
     op = replace(FUNCTIONS["identity"]._op, name=spelling.name, kernel=None, formula=formula)
     return assembled(op.name, function_of(op), {}, spelling, exported_as=exported_as)
 

@@ -12,15 +12,16 @@ from numpy.typing import DTypeLike
 from onnx import helper
 
 from .. import __version__
-from .._calls.activations import tracer_of
 from .._calls.libraries import array_in
 from .._calls.shapes import UNKNOWN, Shape
-from .._core import float_dtype
+from .._core import dtype_for, float_dtype
 from .._functions import FUNCTIONS
-from .._fusion.tracing import Fused, Replay
+from .._fusion import Fused
+from .._fusion.symbolic import required_by, trace
+from .._graphs.programs import Replay
 from .._registry import Activation, get
 from .._registry.meanings import OPS
-from ._fused import add_trace
+from ._fused import add_formula, add_trace
 from ._graph import FLOAT32, DType, Graph, NotInOpset
 from ._recipes import recipe_for
 
@@ -56,8 +57,10 @@ def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     """
     # A row op's minimum depends on neither its arrays nor its shape.
     function = FUNCTIONS.get(act) if isinstance(act, str) and act in OPS else None
-    unary = function._op.is_unary if function else tracer_of(act) or as_activation(act)._unary
-    stand_in = subject_of(act if unary else "relu")
+    unary = (
+        function._op.is_unary if function else isinstance(act, Fused) or as_activation(act)._unary
+    )
+    stand_in = subject_of(act if unary else "relu", exported(dtype))
     for opset in range(OLDEST, NEWEST + 1):
         try:
             build(stand_in, stand_in.inputs, stand_in.outputs, (), exported(dtype), opset)
@@ -107,7 +110,7 @@ def to_nodes(
     >>> [node.op_type for node in nodes]
     ['Softplus', 'Tanh', 'Mul']
     """
-    subject, oldest = subject_of(act), min_opset(act, dtype)
+    subject, oldest = subject_of(act, exported(dtype)), min_opset(act, dtype)
     inputs, outputs = (
         [names] if isinstance(names, str) else list(names) for names in (input, output)
     )
@@ -159,7 +162,7 @@ def to_model(
     ['Gelu']
     """
     opset = min_opset(act, dtype) if opset is None else opset
-    subject = subject_of(act)
+    subject = subject_of(act, exported(dtype))
     nodes = to_nodes(act, subject.inputs, subject.outputs, shape=shape, dtype=dtype, opset=opset)
     element = helper.np_dtype_to_tensor_dtype(exported(dtype))
     lengths = [n if n is None or isinstance(n, str) else int(n) for n in shape]
@@ -195,27 +198,28 @@ class Subject(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     add_to: Callable[[Graph, list[str], DType], list[str]]  # from the inputs to the results
+    dtypes: Sequence[DType | None]  # of the results; None for whatever the op gives
 
 
-def subject_of(act: Exportable) -> Subject:
-    if tracer := tracer_of(act):
-        inputs = tracer.required()
-        op = tracer.on_arrays(inputs)._op
-        outputs = [f"y{k}" for k in range(op.output_count)] if op.returns_tuple else ["y"]
+def subject_of(act: Exportable, dtype: DType) -> Subject:
+    if isinstance(act, Fused):
+        inputs, steps = [p.name for p in required_by(act._body)], trace(act._body, act._name, dtype)
+        outputs = [f"y{k}" for k in range(len(steps.results))] if steps.returns_tuple else ["y"]
         while set(outputs) & set(inputs):
             outputs = [f"{name}_" for name in outputs]
-        return Subject(op.name, inputs, outputs, lambda g, *rest: add_trace(g, op.formula, *rest))
+        dtypes = [dtype_for(steps.nodes[value].site.format) for value in steps.results]
+        return Subject(act._name, inputs, outputs, lambda g, x, _: add_trace(g, steps, x), dtypes)
     activation = as_activation(act)
 
     def add_to(g: Graph, inputs: list[str], dtype: DType) -> list[str]:
-        if activation._op and isinstance(trace := activation._op.formula, Replay):
-            return add_trace(g, trace, inputs, dtype)
+        if activation._op and isinstance(formula := activation._op.formula, Replay):
+            return add_formula(g, formula, inputs)
         parameters = checked_parameters(activation, dtype)
         if activation._fit:
             parameters = activation._fit(g.shape, parameters)
         return [recipe_for(activation._name)(g, *inputs, **parameters)]
 
-    return Subject(activation._name, ["x"], ["y"], add_to)
+    return Subject(activation._name, ["x"], ["y"], add_to, [None])
 
 
 def checked_parameters(act: Activation, dtype: DType) -> dict[str, Any]:
@@ -248,7 +252,10 @@ def build(
         g = Graph(outputs[0], shape, dtype, opset)
         widened = [g.cast(name, FLOAT32) for name in inputs]
         g.dtype = FLOAT32
-        results = [g.cast(name, dtype) for name in subject.add_to(g, widened, dtype)]
+        results = [
+            g.cast(name, dtype) if own is None or own == dtype else name
+            for name, own in zip(subject.add_to(g, widened, dtype), subject.dtypes, strict=True)
+        ]
     for result, output in zip(results, outputs, strict=True):
         if len(results) > 1 or not g.nodes or g.nodes[-1].output[0] != result:
             g.unchecked("Identity", result)

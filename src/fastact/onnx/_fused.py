@@ -4,11 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from .._fusion.graph import ALIAS, CONSTANT
-from .._fusion.tracing import Replay
-from ._graph import DType, Graph
+from .._core import Format, dtype_for
+from .._functions import FUNCTIONS
+from .._fusion.symbolic import Trace
+from .._graphs.graph import CAST, CONSTANT, INPUT, ROUND, Node, Value
+from .._graphs.programs import Replay
+from ._graph import FLOAT32, DType, Graph
 from ._recipes import recipe_for
 
+BOOL = np.dtype(bool)
+COMPARISONS = ("less", "less_equal", "equal", "not_equal")
+ON_BOOLS = {"multiply": "And", "maximum": "Or", "not_equal": "Xor"}
 BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"}
 BINARY |= {"maximum": "Max", "minimum": "Min"}
 
@@ -23,48 +29,111 @@ def comparison(g: Graph, kernel: str, x: str, y: str) -> str:
     return g(kernel.title(), x, y)
 
 
-def add_trace(g: Graph, trace: Replay, inputs: list[str], own: DType) -> list[str]:
-    """`own` is the inputs' dtype before any widening, to which bounds are rounded."""
-    names: list[str] = list(inputs)
-    conditions: set[str] = set()  # fastact holds these as numbers, and ONNX as bools
-    shapeless: set[str] = set()  # those that depend on no input
+def step(g: Graph, node: Node, given: list[str]) -> str:
+    """On operands of the graph's dtype."""
+    kernel = node.kernel
+    if kernel in COMPARISONS:
+        return comparison(g, kernel, *given)
+    if kernel in BINARY:
+        if kernel in ("maximum", "minimum"):
+            g.require(8)  # before which these two do not broadcast
+        return g(BINARY[kernel], *given)
+    if kernel == "where":
+        return g("Where", *given)
+    if kernel == "prelu":
+        x, slope = given
+        return g("Where", g("Greater", x, 0), x, g("Mul", x, slope))
+    names = FUNCTIONS[kernel]._rules.names if node.setting else ()
+    parameters: dict[str, Any] = dict(zip(names, node.setting or (), strict=False))
+    return recipe_for(kernel)(g, *given, **parameters)
 
-    def number(name: str) -> str:
-        return g.cast(name, g.dtype) if name in conditions else name
 
-    def condition(name: str) -> str:
-        return name if name in conditions else g.cast(name, np.dtype(bool))
+class Translation:
+    """The values of a trace in a graph. `dtypes` are those that its floats get there."""
 
-    for kernel, sources, setting, value in trace.nodes:
-        given = [names[source] for source in sources]
-        if kernel == CONSTANT:
-            name = g.constant(value)
-        elif kernel == ALIAS:
-            name = given[0]
-        elif kernel == "where":
-            name = g("Where", condition(given[0]), *map(number, given[1:]))
-        elif kernel in ("less", "less_equal", "equal", "not_equal"):
-            name = comparison(g, kernel, *map(number, given))
-            conditions.add(name)
-        elif kernel in BINARY:
-            if kernel in ("maximum", "minimum"):
-                g.require(8)  # before which these two do not broadcast
-            name = g(BINARY[kernel], *map(number, given))
-        elif kernel == "prelu":
-            x, slope = map(number, given)
-            name = g("Where", g("Greater", x, 0), x, g("Mul", x, slope))
+    def __init__(self, g: Graph, nodes: list[Node], dtypes: dict[int, DType], like: str) -> None:
+        self.g, self.nodes, self.dtypes, self.like = g, nodes, dtypes, like
+        self.made: dict[Value, dict[DType, str]] = {}  # the first dtype is the value's own
+        self.shapeless: set[Value] = set()  # those that depend on no input
+
+    def dtype_of(self, value: Value) -> DType:
+        format = self.nodes[value].site.format
+        return self.dtypes[format] if format in self.dtypes else dtype_for(format)
+
+    def name_of(self, value: Value, dtype: DType) -> str:
+        g, node, made = self.g, self.nodes[value], self.made.setdefault(value, {})
+        if dtype not in made and node.kernel == CONSTANT:
+            made[dtype] = g.constant(node.number, dtype)
+        elif dtype not in made:
+            made[dtype] = g.cast(next(iter(made.values())), dtype)
+        return made[dtype]
+
+    def add(self, value: Value) -> None:
+        g, node, own = self.g, self.nodes[value], self.dtype_of(value)
+        if self.shapeless.issuperset(node.sources):
+            self.shapeless.add(value)
+        if node.kernel == CONSTANT:
+            return
+        if node.kernel in (CAST, ROUND):
+            exact = dtype_for(node.site.format) if node.kernel == ROUND else own
+            name = self.name_of(node.sources[0], exact)
+            self.made[value] = {own: name if exact == own else g.cast(name, own)}
+            return
+        is_logic = all(self.dtype_of(source) == BOOL for source in node.sources)
+        if is_logic and node.kernel in ON_BOOLS and own == BOOL:
+            name = g.unchecked(
+                ON_BOOLS[node.kernel], *(self.name_of(s, BOOL) for s in node.sources)
+            )
         else:
-            parameters: dict[str, Any] = {}
-            if setting:
-                rules, values = setting
-                parameters = dict(zip(rules.names, rules.checked(values, own), strict=True))
-            name = recipe_for(kernel)(g, *map(number, given), **parameters)
-        if shapeless.issuperset(given):
-            shapeless.add(name)
-        names.append(name)
+            outer, g.dtype = g.dtype, self.operands_dtype(value)
+            given = [
+                self.name_of(source, BOOL if node.kernel == "where" and not k else g.dtype)
+                for k, source in enumerate(node.sources)
+            ]
+            name = step(g, node, given)
+            result, g.dtype = BOOL if node.kernel in COMPARISONS else g.dtype, outer
+            name = name if result == own else g.cast(name, own)
+        self.made[value] = {own: name}
 
-    results = [names[value] for value in trace.results]
-    return [
-        g("Expand", number(name), g("Shape", inputs[0])) if name in shapeless else number(name)
-        for name in results
-    ]
+    def operands_dtype(self, value: Value) -> DType:
+        site = self.nodes[value].site
+        return self.dtype_of(value) if site.format < Format.BOOL else self.dtypes[site.computing]
+
+    def results(self, values: list[Value]) -> list[str]:
+        needed = set(values)
+        for value in reversed(range(len(self.nodes))):
+            needed.update(self.nodes[value].sources if value in needed else ())
+        for value in sorted(needed):
+            if self.nodes[value].kernel != INPUT:
+                self.add(value)
+        g, names = self.g, [self.name_of(value, self.dtype_of(value)) for value in values]
+        return [
+            g("Expand", name, g("Shape", self.like)) if value in self.shapeless else name
+            for value, name in zip(values, names, strict=True)
+        ]
+
+
+def add_trace(g: Graph, trace: Trace, inputs: list[str]) -> list[str]:
+    """16-bit steps run in the graph's dtype, which may be float32."""
+    narrow = g.dtype if g.dtype.itemsize <= 4 else FLOAT32
+    own = trace.nodes[0].site.format
+    dtypes = dict.fromkeys(range(Format.FLOAT32 + 1), FLOAT32) | {Format.FLOAT64: np.dtype(float)}
+    if own < Format.FLOAT32 and all(node.site.format != Format.FLOAT32 for node in trace.nodes):
+        dtypes |= {own: narrow, Format.FLOAT32: narrow}
+    translation = Translation(g, trace.nodes, dtypes, inputs[0])
+    for value, source in enumerate(trace.inputs):
+        dtype = translation.dtype_of(value)
+        if isinstance(source, int):
+            name = inputs[source] if dtype == g.dtype else g.cast(inputs[source], dtype)
+        else:
+            name = g.constant(source, dtype)
+        translation.made[value] = {dtype: name}
+    return translation.results(trace.results)
+
+
+def add_formula(g: Graph, formula: Replay, inputs: list[str]) -> list[str]:
+    """A composite's, all of whose floats are of the graph's dtype."""
+    dtypes = dict.fromkeys(range(Format.BOOL), g.dtype)
+    translation = Translation(g, [Node(INPUT), *formula.nodes], dtypes, inputs[0])
+    translation.made[0] = {g.dtype: inputs[0]}
+    return translation.results([formula.result])

@@ -10,7 +10,8 @@ import numpy as np
 class Kind(enum.Enum):
     """Each value is a module, then classes in it. The first kind that fits is an object's."""
 
-    PLACEHOLDER = "fastact._fusion.placeholder Placeholder"
+    STAND_IN = "fastact._core StandIn"
+    VISITOR = "fastact._fusion.handovers Visitor"
     MASKED = "numpy.ma MaskedArray"
     SUBCLASS = "numpy ndarray"
     TENSOR = "torch Tensor"

@@ -11,8 +11,9 @@ from typing import Any, cast
 import numpy as np
 
 from ..._core import Role, check_out, common_dtype
+from ..._op import Like
 from ..call import Call, check_apart, copy_to
-from ..shapes import axis_index, check_fits, is_placed
+from ..shapes import check_fits, is_placed
 from . import pandas, xarray
 from .kinds import Kind
 from .labelled import Labelled, as_float, is_default, is_labelled, lay_out, same_labels, shares_dims
@@ -29,30 +30,35 @@ def run_labelled(call: Call) -> tuple[Any, ...]:
         call = call.with_arrays([joined.get(k, array) for k, array in enumerate(call.arrays)])
     labelled = {k: Labelled(call, k) for k, array in enumerate(call.arrays) if is_labelled(array)}
     call = lay_out(call, labelled)
-    if call.op.halves and (x := labelled.get(0)):  # the result and dy have the first half's labels
-        axis = x.first + axis_index(call.op.name, call.axis, x.values.shape)
-        if (index := x.labels[axis]) is not None:
-            x.labels[axis] = index[: len(index) // 2]
     for axis in {axis for array in labelled.values() for axis in array.labels if axis < 0}:
         align(call, axis, labelled, carriers)
 
-    if call.op.gives_ndarrays or call.op.may_sum:
-        return run_gradients(call, labelled)
-    results = run_on_values(call, labelled)
-    if call.op.reduces and call.keepdims:  # a kept axis has no labels, and must broadcast
-        return results
+    # Gradients that are not joined with anything are each like their own operand.
+    likes = call.op.outputs if not carriers or call.op.reduces else [Like.WHOLE] * len(call.outs)
+    owners = [labelled.get(like) if isinstance(like, int) else None for like in likes]
+    results, sources = run_for_owners(call, labelled, owners), [labelled[k] for k in carriers]
     call = on_values(call, labelled)
+
+    def relabelled(like: Like | int, owner: Labelled | None, result: Any) -> Any:
+        if owner:
+            result = owner.restored(result)
+            return result if call.op.gives_ndarrays else wrapped(result, [owner], owner.own_labels)
+        if not sources or (like is Like.ROW and call.keepdims):  # a kept axis must broadcast
+            return result
+        widest = max(sources, key=lambda array: array.source.ndim)
+        row_axes = call.geometry().axes if like is Like.ROW else None
+        return wrapped(result, sources, list(widest.labels.values()), row_axes)
+
     return tuple(
-        wrapped(call, result, [labelled[k] for k in carriers])
-        if carriers and out is None
-        else result
-        for result, out in zip(results, call.outs, strict=True)
+        relabelled(like, owner, result) if out is None else result
+        for like, owner, result, out in zip(likes, owners, results, call.outs, strict=True)
     )
 
 
-def run_gradients(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
-    """Each is laid out like its operand, and so is a bare `out`, which may need a copy for that."""
-    owners = [labelled.get(place) for place in call.op.gradients_of]
+def run_for_owners(
+    call: Call, labelled: dict[int, Labelled], owners: list[Labelled | None]
+) -> tuple[Any, ...]:
+    """A gradient's bare `out` is laid out like its operand, and may need a copy for that."""
     later = {
         k: out
         for k, (owner, out) in enumerate(zip(owners, call.outs, strict=True))
@@ -64,19 +70,16 @@ def run_gradients(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
         check_fits(call.op.name, "the result", like.shape, "out", out.shape)
         check_out(call.op.name, as_float(cast(Labelled, owners[k]).values.dtype), out)
     call = call._replace(outs=tuple(None if k in later else o for k, o in enumerate(call.outs)))
-    results = list(run_on_values(call, labelled))
-    for k, (owner, out) in enumerate(zip(owners, call.outs, strict=True)):
-        if owner and out is None:
-            results[k] = gradient_for(on_values(call, labelled), owner, results[k])
+    results = run_on_values(call, labelled)
     for k, out in later.items():
-        copy_to(out, results[k])
-    return tuple(results)
+        copy_to(out, cast(Labelled, owners[k]).restored(results[k]))
+    return results
 
 
 def run_on_values(call: Call, labelled: dict[int, Labelled]) -> tuple[Any, ...]:
     """A pandas `out` may share its values, so it is computed in a copy that pandas then writes."""
     name, outs = call.op.name, [array for array in labelled.values() if array.is_out]
-    if outs and (call.op.on_rows or call.op.halves or any(Kind.DASK.has(o.values) for o in outs)):
+    if outs and (call.op.on_rows or any(Kind.DASK.has(o.values) for o in outs)):
         raise TypeError(f"{name}: here out must be an ndarray or a tensor")
     frames = [out for out in outs if Kind.PANDAS.has(out.source)]
     reordered = [out for out in outs if out.reorderings and out not in frames]
@@ -121,22 +124,13 @@ def on_values(call: Call, labelled: dict[int, Labelled]) -> Call:
     return call.with_arrays([labelled[k].values if k in labelled else a for k, a in arrays])
 
 
-def gradient_for(call: Call, owner: Labelled, gradient: Any) -> Any:
-    gradient = owner.restored(gradient)
-    if call.op.gives_ndarrays:
-        return gradient
-    if Kind.XARRAY.has(owner.source):
-        return xarray.wrapped(call, gradient, [owner.source])
-    return pandas.wrapped(call, gradient, [owner.source], owner.own_labels)
-
-
 def carriers_of(call: Call) -> list[int]:
     """The operands whose labels are joined and given to the result. All are of one library."""
     op, x = call.op, call.operands[0]
     if op.gives_ndarrays or op.may_sum:
         return []
     places = [0]
-    if not (op.on_rows or op.halves):
+    if not op.on_rows:
         places = [k for k, role in enumerate(op.operands.values()) if role != Role.WEIGHT]
     if is_placed(op, call.axis) and not (
         np.size(call.operands[1]) > 1 and (Kind.PANDAS.has(x) or shares_dims(call.operands[1], x))
@@ -201,9 +195,10 @@ def summary(index: Any) -> str:
     return f"[{', '.join(map(repr, index[:4].tolist()))}{', ...' * (len(index) > 4)}]"
 
 
-def wrapped(call: Call, result: Any, carriers: list[Labelled]) -> Any:
-    sources = [array.source for array in carriers]
+def wrapped(result: Any, arrays: list[Labelled], labels: list[Any], row_axes: Any = None) -> Any:
+    """`row_axes` are those that the result has lost, if it has one value for each row."""
+    sources = [array.source for array in arrays]
     if Kind.XARRAY.has(sources[0]):
-        return xarray.wrapped(call, result, sources)
-    widest = max(carriers, key=lambda array: array.source.ndim)
-    return pandas.wrapped(call, result, sources, list(widest.labels.values()))
+        return xarray.wrapped(result, sources, row_axes)
+    kept = [index for k, index in enumerate(labels) if k not in (row_axes or ())]
+    return pandas.wrapped(result, sources, kept)

@@ -30,7 +30,11 @@ class Task:
     @classmethod
     def of(cls, call: Call, blocks: dict[int, Any]) -> "Task":
         rest = tuple(None if k in blocks else a for k, a in enumerate(call.operands))
-        return cls(call.without_outs()._replace(operands=rest), tuple(blocks))
+        # A fused function would otherwise read its globals only when the task runs.
+        activation = getattr(call.activation, "_as_it_is_now", lambda: call.activation)()
+        return cls(
+            call.without_outs()._replace(operands=rest, activation=activation), tuple(blocks)
+        )
 
     def __call__(self, *blocks: Any) -> Any:
         given = dict(zip(self.places, blocks, strict=True))
@@ -101,17 +105,12 @@ def entered(call: Call, place: int, geometry: Geometry) -> Any:
     dask, op = sys.modules["dask.array"], call.op
     array, shape = dask.asarray(call.operands[place]), geometry.entering[place] or ()
     for axis in geometry.axes if place == 0 else ():
-        if math.isnan(array.shape[axis]) and (op.halves or array.numblocks[axis] > 1):
+        if math.isnan(array.shape[axis]) and array.numblocks[axis] > 1:
             raise ValueError(
                 f"{op.name}: the length of axis {axis} is unknown; call compute_chunk_sizes() first"
             )
     # By indexing, since reshape refuses an array with any unknown length.
-    if op.halves:
-        (axis,) = geometry.axes
-        before, half = (slice(None),) * axis, shape[axis + 1]
-        halves = array[(*before, slice(half))], array[(*before, slice(half, None))]
-        array = dask.stack(halves, axis, allow_unknown_chunksizes=True)
-    elif place in op.row_operands and not call.keepdims:
+    if place in op.row_operands and not call.keepdims:
         array = array[(None,) * (len(shape) - len(geometry.axes) - array.ndim)]
         array = array[tuple(None if k in geometry.axes else slice(None) for k in range(len(shape)))]
     else:
@@ -128,12 +127,12 @@ def blockwise(call: Call, geometry: Geometry) -> tuple[Any, ...]:
         for k, operand in enumerate(call.operands)
         if hasattr(operand, "shape")
     }
-    axis = axes if op.on_rows else axes[0] if op.halves else None
+    axis = axes if op.on_rows else None
     task = Task.of(call._replace(axis=axis, keepdims=True), blocks)
     every_axis = tuple(range(len(geometry.targets[0])))
 
     # A trial on one element checks the dtypes and the parameters now, and shows the result's type.
-    tiny = [2 if op.halves and k in axes else 1 for k in every_axis]
+    tiny = [1] * len(every_axis)
     trial = task(
         *(np.zeros_like(dask.utils.meta_from_array(b), shape=tiny) for b in blocks.values())
     )
@@ -141,25 +140,24 @@ def blockwise(call: Call, geometry: Geometry) -> tuple[Any, ...]:
         dask.utils.meta_from_array(np.asanyarray(t))
         for t in (trial if op.output_count > 1 else [trial])
     ]
-    shrinks = op.halves or op.reduces
     result = dask.blockwise(
         task,
         every_axis,
         *(part for block in blocks.values() for part in (block, every_axis)),
-        adjust_chunks=dict.fromkeys(axes, 1) if shrinks else None,
+        adjust_chunks=dict.fromkeys(axes, 1) if op.reduces else None,
         meta=metas[0],
         token=op.name,
     )
     if op.output_count > 1:  # each block is then a tuple
         return tuple(result.map_blocks(operator.getitem, k, meta=m) for k, m in enumerate(metas))
-    return (result.squeeze(axes) if shrinks and not call.keepdims else result,)
+    return (result.squeeze(axes) if op.reduces and not call.keepdims else result,)
 
 
 def run_frames(call: Call) -> tuple[Any, ...]:
     """An elementwise call stays lazy. Any other computes the frames, and gives ndarrays."""
     op = call.op
     placed = is_placed(op, call.axis) and np.ndim(call.operands[1])
-    others = op.on_rows or op.halves or op.returns_tuple or op.may_sum or call.where is not True
+    others = op.on_rows or op.returns_tuple or op.may_sum or call.where is not True
     if not (placed or others) and (result := by_partition(call)) is not NotImplemented:
         return (result,)
     if any(map(Kind.DASK_FRAME.has, call.outs)):

@@ -41,14 +41,10 @@ def values_of(op: str, source: Any, role: Role) -> NDArray[Any]:
     return values
 
 
-def wrapped(call: Call, result: Any, sources: Sequence[Any], labels: Sequence[Any]) -> Any:
-    """`labels` are by axis of the widest source, after any join."""
+def wrapped(result: Any, sources: Sequence[Any], labels: Sequence[Any]) -> Any:
+    """`labels` are by axis of the result."""
     leader = max(sources, key=np.ndim)
-    if call.op.reduces:
-        labels = [index for k, index in enumerate(labels) if k not in call.geometry().axes]
-        if not labels:
-            return result
-    if np.ndim(result) != len(labels):  # a Series that an ndarray has widened
+    if not labels or np.ndim(result) != len(labels):  # a number, or a Series that was widened
         return result
     if result.ndim < leader.ndim:
         return leader._constructor_sliced(result, *labels, copy=False).__finalize__(leader)

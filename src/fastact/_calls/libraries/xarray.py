@@ -35,13 +35,11 @@ def check_broadcast(operands: Sequence[Any]) -> None:
         sum_of(a[(slice(0),) * a.ndim or ...] for a in arrays)
 
 
-def wrapped(call: Call, result: Any, sources: Sequence[Any]) -> Any:
+def wrapped(result: Any, sources: Sequence[Any], row_axes: tuple[int, ...] | None) -> Any:
     """With the coordinates, name and attributes that arithmetic would keep, and no encoding."""
-    xarray, x, axes = sys.modules["xarray"], sources[0], call.geometry().axes
-    if call.op.reduces:
-        return x.reduce(lambda data, axis=None: result, axis=axes)
-    if call.op.halves:
-        sources = [x.isel({x.dims[k]: slice(result.shape[k]) for k in axes})]
+    xarray = sys.modules["xarray"]
+    if row_axes is not None:
+        return sources[0].reduce(lambda data, axis=None: result, axis=row_axes)
     attributes = xarray.get_options()["keep_attrs"] and "drop_conflicts"
     array = xarray.apply_ufunc(lambda *_: result, *sources, dask="allowed", keep_attrs=attributes)
     if len({source.name for source in sources if hasattr(type(source), "name")}) > 1:
@@ -52,13 +50,7 @@ def wrapped(call: Call, result: Any, sources: Sequence[Any]) -> Any:
 def run_datasets(call: Call) -> tuple[Any, ...]:
     """Variable by variable, over those that all the datasets have."""
     op = call.op
-    if (
-        op.on_rows
-        or op.halves
-        or op.gives_ndarrays
-        or op.may_sum
-        or any(o is not None for o in call.outs)
-    ):
+    if op.on_rows or op.gives_ndarrays or op.may_sum or any(o is not None for o in call.outs):
         raise TypeError(f"{op.name}: this call cannot take a Dataset; pass one of its variables")
     call = call.with_arrays(joined(call.arrays))
     first, *others = filter(Kind.DATASET.has, call.operands)

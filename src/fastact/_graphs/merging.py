@@ -1,6 +1,5 @@
 """Rules that make a program run in fewer or cheaper loops. None of them changes a bit."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias, TypeGuard
@@ -31,15 +30,10 @@ def cheapest_step(g: Graph, node: Node, sources: tuple[Value, ...]) -> Step:
     kernel = node.kernel
     if kernel in COMMUTATIVE and g.nodes[sources[0]].kernel == CONSTANT:
         sources = sources[::-1]
-    last = g.nodes[sources[-1]]
-    if last.kernel == CONSTANT:
-        ordinary = 2.0**-100 < abs(last.number) < 2.0**100
-        if kernel == "maximum" and last.number.hex() == (0.0).hex():
-            return Step("relu", sources[:1])
-        if kernel in ("maximum", "minimum") and ordinary:
-            return Step("at_least" if kernel == "maximum" else "at_most", sources)
-        if kernel == "divide" and ordinary and abs(math.frexp(last.number)[0]) == 0.5:
-            return Step("multiply", (sources[0], g.constant(1 / last.number)))
+    if kernel == "maximum" and g.is_plus_zero(sources[1]):
+        return Step("relu", sources[:1])
+    if kernel in ("maximum", "minimum") and g.is_ordinary(sources[1]):
+        return Step("at_least" if kernel == "maximum" else "at_most", sources)
     return Step(kernel, sources, node.setting)
 
 
@@ -63,21 +57,23 @@ def only_step(loops: Loops, movable: set[Value], value: Value) -> Step | None:
 def chained(loops: Loops, movable: set[Value]) -> Loops:
     """Each cheap step continues the longest chain among its sources."""
 
-    def room_after(value: Value) -> int:
-        usable = value in movable and loops[value][-1].kernel in LINKABLE
-        return len(loops[value]) % MAX_LINKS if usable else 0
+    def chain_before(value: Value) -> int:
+        """The length of the chain that makes the value, or 0 if nothing can continue that."""
+        if value not in movable or loops[value][-1].kernel not in LINKABLE:
+            return 0
+        return len(loops[value]) if len(loops[value]) < MAX_LINKS else 0
 
     for value in list(loops):
         (step,) = loops[value]
         kernel, sources = step.kernel, list(step.sources)
-        if kernel in COMMUTATIVE and room_after(sources[1]) > room_after(sources[0]):
+        if kernel in COMMUTATIVE and chain_before(sources[1]) > chain_before(sources[0]):
             sources.reverse()
         positions = [k for k in range(len(sources)) if (kernel, k) in LINKS]
-        position = max(positions, key=lambda k: room_after(sources[k]), default=None)
+        position = max(positions, key=lambda k: chain_before(sources[k]), default=None)
         if position is None:
             continue
         before: tuple[Step, ...] = ()
-        if room_after(sources[position]):
+        if chain_before(sources[position]):
             before, sources[position] = loops.pop(sources[position]), PREVIOUS
         if kernel in ("add", "subtract") and position == 0:
             product = only_step(loops, movable, sources[1])

@@ -1,0 +1,269 @@
+# The steps that a fused call has recorded since it last computed. The nodes hold all that a plan
+# depends on and nothing else, so their bytes are the plan's key.
+
+cpdef enum Entry:  # what a node is, if not a kernel, whose detail is its first parameter's slot
+    LOAD = 1000  # its detail is a place
+    NUMBER  # its detail is a slot, and its form a NumberClass
+    CAST
+    ROUND  # a cast that may change the value
+    RESULT  # a value that is still alive
+    STORE  # its detail is the place to write
+    LATE_STORE  # the same, where another place overlaps that one
+
+cdef enum NumberClass:
+    PLUS_ZERO, ORDINARY, EXTREME
+
+cdef enum:
+    MOST_OPERANDS = 3
+    EITHER = 4  # as a precision, where float32 and float64 would give the same
+    PAGE_LENGTH = 1024  # nodes; longer pages would only be slower to plan
+    MOST_NODES = 4096  # of a page that cannot be turned, as in an export
+    MOST_PLACES = 64
+    MOST_FORMS = 64
+    ROOM_FOR_A_STEP = 8  # nodes, places or forms
+
+cdef struct Node:
+    int16_t entry
+    int16_t[MOST_OPERANDS] sources
+    int16_t detail
+    uint8_t format, computing, form, shape, is_active, padding
+
+NODE_LAYOUT = "5h4B?x"
+
+cdef struct Place:  # memory that the page reads or writes
+    int load, value  # nodes: what it held at first, and what it is to hold
+    bint is_overlapped
+
+cdef c.Spare spare_page  # the last one to be given back, or NULL
+cdef Cache PLANS = Cache(1 << 22)
+
+
+cdef inline Page blank_page():
+    cdef PyObject *spare = <PyObject *>c.exchange(&spare_page, NULL)
+    page = <Page>spare if spare else Page()
+    Py_XDECREF(spare)
+    return page
+
+
+cdef inline void give_back(Page page) noexcept:
+    Py_INCREF(page)
+    Py_XDECREF(<PyObject *>c.exchange(&spare_page, <void *>page))
+
+
+cdef inline bint is_ordinary(double number) noexcept:
+    return 2.0 ** -100 < fabs(number) < 2.0 ** 100
+
+
+cdef inline int precision_for(int format) noexcept:
+    """The one in which values of this format can be read exactly."""
+    is_narrow = format <= c.FA_FLOAT32 or format in (c.FA_BOOL, c.FA_INT8, c.FA_INT16)
+    return EITHER if is_narrow or format in (c.FA_UINT8, c.FA_UINT16) else <int>c.FA_FLOAT64
+
+
+@cython.final
+@cython.no_gc
+cdef class Page:
+    cdef int node_count, number_count, form_count, place_count, pending_count, store_count
+    cdef double work  # steps times elements
+    cdef size_t copied_bytes
+    cdef list forms, owners, pending  # of fixed lengths. An owner is the stand-in of a place.
+    cdef Place[MOST_PLACES] places
+    cdef Node[2 * MOST_NODES + MOST_PLACES] nodes
+    cdef double[c.FA_MAX_PARAMETERS * MOST_NODES] numbers
+    cdef Workspace workspace
+
+    def __init__(self):
+        self.forms, self.owners, self.pending = [], [None] * MOST_PLACES, [None] * MOST_NODES
+
+    cdef inline void clear(self) noexcept:
+        for k in range(self.place_count):
+            (<StandIn>self.owners[k]).place = NOWHERE
+            self.owners[k] = None
+        for k in range(self.pending_count):
+            (<StandIn>self.pending[k]).node = NOWHERE
+            self.pending[k] = None
+        self.node_count = self.number_count = self.form_count = self.place_count = 0
+        self.pending_count = self.store_count = self.copied_bytes = 0
+        self.work = 0
+
+    cdef inline bint is_full(self, bint can_turn) noexcept:
+        """A page is also turned after about a second's work, so that Ctrl+C is noticed."""
+        if max(self.place_count, self.form_count) + ROOM_FOR_A_STEP > MOST_PLACES:
+            return True
+        if not can_turn:
+            return self.node_count + ROOM_FOR_A_STEP > MOST_NODES
+        return self.node_count > PAGE_LENGTH or self.node_count > 64 and self.work > 2e9
+
+    cdef inline Form form_of(self, int node):
+        return <Form>self.forms[self.nodes[node].form]
+
+    cdef inline Form draft(self):
+        """The form to fill in, and then to hand to `adopt`."""
+        if self.form_count == len(self.forms):
+            self.forms.append(Form.__new__(Form))
+        return <Form>self.forms[self.form_count]
+
+    cdef inline int adopt(self, Form draft) noexcept:
+        draft.shape_number = self.form_count
+        for k in range(self.form_count):
+            if (<Form>self.forms[k]).has_shape(draft.ndim, draft.lengths):
+                if (<Form>self.forms[k]).has_order_of(draft):
+                    return k
+                draft.shape_number = (<Form>self.forms[k]).shape_number
+        self.form_count += 1
+        return self.form_count - 1
+
+    cdef inline int broadcast(self, const int *nodes, int count, bint in_c_order) except -2:
+        """The form of a step on these, or NOWHERE if they do not fit together."""
+        cdef PyObject *forms[MOST_OPERANDS + 1]
+        cdef int k, found = 0, first = 0
+        for k in range(count):
+            if self.nodes[nodes[k]].entry != NUMBER:
+                if not found or self.nodes[nodes[k]].form != first:
+                    first = self.nodes[nodes[k]].form if not found else first
+                    forms[found] = <PyObject *>self.forms[self.nodes[nodes[k]].form]
+                    found += 1
+        if found == 1 and not (<Form>forms[0]).repeated and not in_c_order:
+            return first
+        cdef Form draft = self.draft()
+        return self.adopt(draft) if draft.become_result_of(forms, found, in_c_order) else NOWHERE
+
+    cdef inline int add(
+        self, int entry, const int *sources, int count, int detail, int format, int computing,
+        int form,
+    ) noexcept:
+        cdef Node *node = &self.nodes[self.node_count]
+        node.entry, node.detail, node.format, node.computing = entry, detail, format, computing
+        node.form, node.shape, node.is_active, node.padding = form, 0, False, 0
+        if entry != NUMBER:
+            node.shape = (<Form>self.forms[form]).shape_number
+        for k in range(MOST_OPERANDS):
+            node.sources[k] = sources[k] if k < count else NOWHERE
+            if k < count and is_float(format):
+                node.is_active |= self.nodes[sources[k]].is_active
+        self.node_count += 1
+        return self.node_count - 1
+
+    cdef inline int slot_of(self, const double *numbers, int count) noexcept:
+        """Equal numbers share a slot if they are near, so that equal steps can be shared too."""
+        cdef int k
+        for k in range(self.number_count - count, max(self.number_count - 64, 0) - 1, -1):
+            if not memcmp(&self.numbers[k], numbers, count * sizeof(double)):
+                return k
+        memcpy(&self.numbers[self.number_count], numbers, count * sizeof(double))
+        self.number_count += count
+        return self.number_count - count
+
+    cdef inline int number(self, double value) noexcept:
+        cdef int kind = ORDINARY if is_ordinary(value) else EXTREME
+        if value == 0 and not signbit(value):
+            kind = PLUS_ZERO
+        return self.add(NUMBER, NULL, 0, self.slot_of(&value, 1), c.FA_FLOAT64, EITHER, kind)
+
+    cdef int cast(self, int source, int format, int form) except -1:
+        """A number must be of that format already."""
+        cdef Node *node = &self.nodes[source]
+        cdef int own = format if node.entry == NUMBER else node.format
+        cdef bint is_stored = node.entry in (LOAD, NUMBER, ROUND)
+        cdef int entry = CAST, computing = precision_for(own) if is_stored else node.computing
+        cdef int[2] sources = [source, NOWHERE]
+        if format == c.FA_BOOL and own != c.FA_BOOL:
+            sources[1] = self.number(0)
+            return self.add(NOT_EQUAL, sources, 2, NOWHERE, format, computing, form)
+        if node.entry == NUMBER and not is_float(format):
+            computing = EITHER
+        elif promote(own, format) != format:
+            if is_stored and format == c.FA_FLOAT32:  # it is rounded as it is read
+                computing = c.FA_FLOAT32
+            else:
+                entry = ROUND
+        return self.add(entry, sources, 1, NOWHERE, format, computing, form)
+
+    cdef inline int find(self, StandIn x, bint by_root) except -2:
+        """The place of the same elements, under whichever name."""
+        for k in range(self.place_count if x.place == NOWHERE else 0):
+            if (<StandIn>self.owners[k]).is_same_memory(x, by_root):
+                return k
+        return x.place
+
+    cdef inline int place_of(self, StandIn x, bint by_root) except -1:
+        cdef int place = self.find(x, by_root)
+        if place != NOWHERE:
+            return place
+        cdef Form draft = self.draft()
+        draft.become_that_of(x._array)
+        place = x.place = self.place_count
+        computing = c.FA_FLOAT64 if x.format == c.FA_FLOAT64 else c.FA_FLOAT32
+        load = self.add(LOAD, NULL, 0, place, x.format, computing, self.adopt(draft))
+        self.nodes[load].is_active = x.origin()._is_active
+        self.places[place], self.owners[place] = Place(load, load, False), x
+        self.place_count += 1
+        return place
+
+    cdef bint is_overlapped(self, StandIn x, bint by_root, bint by_a_store) except -1:
+        """By any place but its own."""
+        cdef int own = self.find(x, by_root)
+        for k in range(self.place_count):
+            if k != own and not (by_a_store and self.places[k].value == self.places[k].load):
+                if may_overlap((<StandIn>self.owners[k])._array, x._array):
+                    return True
+        return False
+
+    cdef inline int add_results(self) noexcept:
+        """Lets go of the pending values that nothing else refers to. Returns the key's size; its
+        end lies past the nodes, so that recording could still go on."""
+        cdef int k, source, alive = 0, recorded = self.node_count
+        cdef PyObject **pending = PySequence_Fast_ITEMS(self.pending)
+        for k in range(self.pending_count):
+            if c.Py_REFCNT(pending[k]) == 1:
+                self.pending[k] = None
+                continue
+            pending[alive], pending[k] = pending[k], pending[alive]
+            source = (<StandIn>pending[alive]).node
+            (<StandIn>pending[alive])._is_active = self.nodes[source].is_active
+            self.add_result(RESULT, source, NOWHERE)
+            alive += 1
+        for k in range(self.place_count if self.store_count else 0):
+            if self.places[k].value != self.places[k].load:
+                source = self.places[k].value
+                self.add_result(LATE_STORE if self.places[k].is_overlapped else STORE, source, k)
+        size = self.node_count * sizeof(Node)
+        self.node_count, self.pending_count = recorded, alive
+        return size
+
+    cdef inline void add_result(self, int entry, int source, int place) noexcept:
+        cdef Node *node = &self.nodes[source]
+        self.add(entry, &source, 1, place, node.format, node.computing, node.form)
+
+    cdef inline Plan plan_for(self, int size):
+        found = PLANS.get(self.nodes, size)
+        if found is None:
+            key = (<char *>self.nodes)[:size]
+            found = PLANS.put(key, fusion.forward_plan(key))
+        return <Plan>found
+
+    cdef inline int compute(self, Plan plan) except -1:
+        cdef list arrays = [None] * plan.array_count
+        cdef StandIn x
+        for k in range(self.place_count):
+            arrays[k] = (<StandIn>self.owners[k])._array
+        try:
+            plan.execute(arrays, self.forms, self.numbers, &self.workspace)
+            for k in range(self.pending_count):
+                x = <StandIn>self.pending[k]
+                x._array = <cnp.ndarray>arrays[self.place_count + k]
+        finally:
+            self.clear()
+        return 0
+
+    cdef object as_record(self, int size):
+        """It keeps the forms, so the page gets copies."""
+        forms = self.forms[:self.form_count]
+        for k in range(self.form_count):
+            self.forms[k] = (<Form>forms[k]).copy()
+        numbers = (<char *>self.numbers)[:self.number_count * sizeof(double)]
+        stored = [k for k in range(self.place_count) if self.places[k].value != self.places[k].load]
+        return fusion.Record(
+            (<char *>self.nodes)[:size], numbers, forms, self.owners[:self.place_count],
+            self.pending[:self.pending_count], stored,
+        )

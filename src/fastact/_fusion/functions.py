@@ -1,0 +1,192 @@
+"""NumPy's functions and ndarray's methods that are fused, or are views, or only look at the shape.
+
+Each takes NumPy's arguments with a stand-in first, and gives None for a call that it cannot do.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core import StandIn, is_real_scalar, record_cast, record_clip, record_where
+
+
+def is_real(x: Any) -> bool:
+    """An array or a number that a step can take."""
+    if type(x) in (StandIn, np.ndarray):
+        return x.dtype.kind in "biuV" or (x.dtype.kind == "f" and x.itemsize <= 8)
+    return type(x) is not StandIn and is_real_scalar(x)
+
+
+def sample_of(x: Any) -> Any:
+    """Something small that promotes as x does."""
+    if type(x) is StandIn and x._is_weak:
+        return 1.0
+    return np.ones(1, x.dtype) if type(x) in (StandIn, np.ndarray) else x
+
+
+def cast(x: StandIn, value: Any, dtype: Any, order: str | None, like: Any = None) -> Any:
+    if order not in ("K", "C", None):
+        return None
+    return record_cast(x._tape, value, np.dtype(dtype), like=like, in_c_order=order == "C")
+
+
+def as_scalar_if(is_scalar: bool, result: Any) -> Any:
+    if type(result) is StandIn:
+        result._is_scalar = is_scalar
+    return result
+
+
+def astype(
+    x: StandIn,
+    dtype: Any,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: Any = True,
+    copy: Any = True,
+) -> Any:
+    if not copy and x.dtype == dtype:
+        return x if order == "K" else None
+    if not np.can_cast(x.dtype, dtype, casting):
+        return None
+    return as_scalar_if(x._is_scalar, cast(x, x, dtype, order))
+
+
+def copy(x: StandIn, order: str = "C") -> Any:
+    return as_scalar_if(x._is_scalar, cast(x, x, x.dtype, order))
+
+
+def full_like(
+    x: StandIn, fill_value: Any, dtype: Any = None, order: str = "K", subok: Any = True
+) -> Any:
+    if not is_real(fill_value) or (type(fill_value) in (StandIn, np.ndarray) and fill_value.ndim):
+        return None
+    return cast(x, fill_value, x.dtype if dtype is None else dtype, order, like=x)
+
+
+def filled_with(number: int) -> Callable[..., Any]:
+    def filled(x: StandIn, dtype: Any = None, order: str = "K", subok: Any = True) -> Any:
+        return full_like(x, number, dtype, order)
+
+    return filled
+
+
+def fill(x: StandIn, value: Any) -> Any:
+    return record_cast(x._tape, value, x.dtype, out=x) if is_real_scalar(value) else None
+
+
+def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    low, high = (a_min if min is None else min), (a_max if max is None else max)
+    bounds = [bound for bound in (low, high) if bound is not None]
+    if not (bounds and all(map(is_real, [x, *bounds]))):
+        return None
+    with np.errstate(all="ignore"):
+        dtype = np.clip(*map(sample_of, (x, low, high))).dtype
+    if dtype.kind in "biu":
+        return None
+    if type(x) is not StandIn:
+        x = np.asarray(x, dtype)
+    elif x.dtype != dtype:
+        x = as_scalar_if(x._is_scalar, cast(x, x, dtype, "K"))
+    if not any(type(bound) in (StandIn, np.ndarray) for bound in bounds):
+        ends = -math.inf if low is None else float(low), math.inf if high is None else float(high)
+        if ends[0] <= ends[1]:
+            return record_clip(x, *ends)
+    x = x if low is None else np.maximum(x, low)
+    result = x if high is None else np.minimum(x, high)
+    return result if result.dtype == dtype else None
+
+
+def rounded(x: StandIn, decimals: int = 0) -> Any:
+    return None if decimals or x.dtype.kind in "biuc" else np.rint(x)
+
+
+def where(*given: Any) -> Any:
+    tapes = [x._tape for x in given if type(x) is StandIn]
+    tapes.sort(key=lambda tape: tape.journal is None)
+    return record_where(tapes[0], *given) if len(given) == 3 and tapes else None
+
+
+def view(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One that gives views of x and nothing else."""
+
+    def viewing(x: StandIn, *given: Any, **named: Any) -> Any:
+        if x._is_scalar:
+            return None
+        x._settle()
+        result = function(x._array, *given, **named)
+        parts = result if type(result) is list else [result]
+        if not all(type(part) is np.ndarray for part in parts):
+            return None
+        parts = [x if part is x._array else x._tape.adopt(part, x) for part in parts]
+        return parts if type(result) is list else parts[0]
+
+    return viewing
+
+
+def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
+    if x._is_scalar or order != "C":
+        return None
+    x._settle()
+    result = x._array.reshape(*shape)
+    if result.size and not np.may_share_memory(result, x._array):
+        if not x._has_gradient:
+            return x._tape.adopt(result)
+        return reshape(copy(x), *shape)
+    return x._tape.adopt(result, x)
+
+
+def flatten(x: StandIn, order: str = "C") -> Any:
+    copied = copy(x) if order == "C" and not x._is_scalar else None
+    return None if copied is None else reshape(copied, -1)
+
+
+def ravel(x: StandIn, order: str = "C") -> Any:
+    x._settle()
+    return reshape(x, -1, order=order) if x._array.flags.c_contiguous else flatten(x, order)
+
+
+def hollow(x: Any) -> Any:
+    """With a stand-in's shape and dtype, and no memory."""
+    return np.broadcast_to(np.zeros((), x.dtype), x.shape) if type(x) is StandIn else x
+
+
+def of_dtypes(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *given, **named: function(*map(sample_of, given), **named)
+
+
+VIEW_FUNCTIONS = "transpose swapaxes moveaxis squeeze expand_dims flip split array_split"
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.copy: lambda x, order="K", subok=False: cast(x, x, x.dtype, order),
+    np.full_like: full_like,
+    np.zeros_like: filled_with(0),
+    np.empty_like: filled_with(0),
+    np.ones_like: filled_with(1),
+    np.round: rounded,
+    np.around: rounded,
+    np.reshape: lambda x, shape, order="C": reshape(x, shape, order=order),
+    np.ravel: ravel,
+    np.shape: lambda x: x.shape,
+    np.ndim: lambda x: x.ndim,
+    np.size: lambda x, axis=None: np.size(hollow(x), axis),
+    **{getattr(np, name): view(getattr(np, name)) for name in VIEW_FUNCTIONS.split()},
+}
+if hasattr(np, "astype"):
+    FUNCTIONS[np.astype] = lambda x, dtype, *, copy=True: astype(x, dtype, copy=copy)
+# For these, a stand-in may be any of the arguments.
+FUNCTIONS_OF_ANY: dict[Any, Callable[..., Any]] = {
+    np.where: where,
+    np.clip: clip,
+    **{f: of_dtypes(f) for f in (np.result_type, np.iscomplexobj, np.isrealobj, np.common_type)},
+}
+METHODS: dict[str, Callable[..., Any]] = {
+    "astype": astype,
+    "copy": copy,
+    "clip": clip,
+    "round": rounded,
+    "reshape": reshape,
+    "ravel": ravel,
+    "flatten": flatten,
+    **{name: view(getattr(np.ndarray, name)) for name in ("transpose", "swapaxes", "squeeze")},
+}

@@ -1,0 +1,72 @@
+"""The ufuncs of NumPy and SciPy that fuse knows. They are known by identity, never by name."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core import UFUNCS, Ufunc, learn_operators
+
+SAME_NAME = (
+    "sign floor ceil trunc square sqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan"
+)
+SAME_NAME += " sinh cosh tanh add subtract multiply divide power maximum minimum logaddexp"
+KERNELS = {name: name for name in SAME_NAME.split()}
+KERNELS |= {f"arc{name}": f"a{name}" for name in "sin cos tan sinh cosh tanh".split()}
+KERNELS |= {"absolute": "abs", "fabs": "abs", "negative": "neg", "positive": "identity"}
+KERNELS |= {"rint": "round"}
+# Bools are held as 0 and 1.
+ON_BOOLS = dict.fromkeys(["add", "maximum", "bitwise_or"], "maximum")
+ON_BOOLS |= dict.fromkeys(["multiply", "minimum", "bitwise_and"], "multiply")
+ON_BOOLS |= {"bitwise_xor": "not_equal"}
+COMPARISONS = {name: (name, False) for name in ("less", "less_equal", "equal", "not_equal")}
+COMPARISONS |= {"greater": ("less", True), "greater_equal": ("less_equal", True)}
+
+SCIPYS = {n: n for n in "erf erfc erfinv logit ndtr ndtri entr xlogy xlog1py expm1 log1p".split()}
+SCIPYS |= {"expit": "sigmoid", "log_expit": "log_sigmoid"}
+
+
+def truth(x: Any) -> Any:
+    return x if np.result_type(x).kind == "b" else x != 0
+
+
+def if_floats(formula: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: NotImplemented if x.dtype.kind in "biu" else formula(x)
+
+
+# Those that are written from others, for real numbers. A formula may decline with NotImplemented.
+FORMULAS: dict[Any, Callable[..., Any]] = {
+    np.isnan: lambda x: x != x,
+    np.isinf: if_floats(lambda x: abs(x) == np.inf),
+    np.isfinite: if_floats(lambda x: abs(x) < np.inf),
+    np.invert: lambda x: x == np.False_ if x.dtype == bool else NotImplemented,
+    np.logical_not: lambda x: x == np.False_,
+    np.logical_and: lambda x, y: truth(x) & truth(y),
+    np.logical_or: lambda x, y: truth(x) | truth(y),
+    np.logical_xor: lambda x, y: truth(x) ^ truth(y),
+}
+
+
+def known(ufunc: Any) -> Ufunc | None:
+    """SciPy's are met only once the user has loaded them."""
+    name = ufunc.__name__
+    scipys: Any = getattr(sys.modules.get("scipy.special"), name, None)
+    if name in SCIPYS and scipys is ufunc:
+        return UFUNCS.setdefault(ufunc, Ufunc(ufunc.resolve_dtypes, ufunc.nin, SCIPYS[name]))
+    return UFUNCS.get(ufunc)
+
+
+def dtypes_of_where(types: tuple[Any, ...]) -> tuple[Any, ...]:
+    branches = [kind() if isinstance(kind, type) else np.zeros(1, kind) for kind in types[:2]]
+    return (np.where(True, *branches).dtype,) * 3
+
+
+for name in KERNELS | ON_BOOLS:
+    ufunc = getattr(np, name)
+    UFUNCS[ufunc] = Ufunc(ufunc.resolve_dtypes, ufunc.nin, KERNELS.get(name), ON_BOOLS.get(name))
+for name, (kernel, swaps) in COMPARISONS.items():
+    ufunc = getattr(np, name)
+    UFUNCS[ufunc] = Ufunc(ufunc.resolve_dtypes, 2, kernel, compares=True, swaps=swaps)
+UFUNCS[np.where] = Ufunc(dtypes_of_where, 2, "where")
+learn_operators()

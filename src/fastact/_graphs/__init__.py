@@ -1,0 +1,1 @@
+"""From formulas to programs: expression graphs, their derivatives, passes and registers."""

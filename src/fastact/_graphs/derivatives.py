@@ -1,0 +1,157 @@
+"""Reverse-mode differentiation of a graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from typing import TypeAlias
+
+from .._core import Format
+from .graph import ALIAS, CAST, ROUND, SUM, Graph, Site, Value
+
+# Takes the graph, the gradient dz of a node, and its sources. Gives a gradient for each source.
+Partials: TypeAlias = Callable[..., tuple[Value | None, ...]]
+
+
+def through_alias(g: Graph, dz: Value, z: Value, *operands: Value) -> tuple[Value | None, ...]:
+    return g.apply("unless_nan", dz, *(operands or (z, z))), *[None] * len(operands)
+
+
+def through_product(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    """The caller's own dy is just a factor, but a zero from further up is a slope: see binary.h."""
+    kernel = "multiply" if dz < g.input_count else "factor_grad"
+    return g.apply(kernel, dz, y), g.apply(kernel, dz, x)
+
+
+def through_maximum(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    return g.apply("larger_grad", dz, x, y), g.apply("larger_grad", dz, y, x)
+
+
+def through_weighted(
+    log: str, offset: float, g: Graph, dz: Value, x: Value, y: Value
+) -> tuple[Value, Value]:
+    """x log(offset + y). An x of 0 makes it flat in y, and where there is no logarithm, in x."""
+    argument = g.apply("add", y, g.constant(offset)) if offset else y
+    zero, slope = g.constant(0.0), g.apply(log, y)
+    at_zero = g.apply("where", g.apply("less_equal", argument, zero), zero, slope)
+    return (
+        g.apply("factor_grad", dz, g.apply("where", x, slope, at_zero)),
+        g.apply("factor_grad", dz, g.apply("dividend_grad", x, argument)),
+    )
+
+
+# A kernel of one source is not listed: its gradient is the kernel `name_grad`.
+PARTIALS: dict[str, Partials] = {
+    ALIAS: through_alias,
+    **dict.fromkeys((CAST, ROUND), lambda g, dz, x: (dz,)),
+    "add": lambda g, dz, x, y: (dz, dz),
+    "subtract": lambda g, dz, x, y: (dz, g.apply("neg", dz)),
+    "multiply": through_product,
+    "divide": lambda g, dz, x, y: (
+        g.apply("dividend_grad", dz, y),
+        g.apply("divisor_grad", dz, x, y),
+    ),
+    "maximum": through_maximum,
+    "minimum": lambda g, dz, x, y: through_maximum(g, dz, y, x),
+    "power": lambda g, dz, x, y: (
+        g.apply("base_grad", dz, x, y),
+        g.apply("exponent_grad", dz, x, y),
+    ),
+    "logaddexp": lambda g, dz, x, y: (
+        g.apply("logaddexp_grad", dz, x, y),
+        g.apply("logaddexp_grad", dz, y, x),
+    ),
+    "xlogy": partial(through_weighted, "log", 0.0),
+    "xlog1py": partial(through_weighted, "log1p", 1.0),
+    "where": lambda g, dz, condition, a, b: (
+        None,
+        g.apply("where", condition, dz, g.constant(0.0)),
+        g.apply("where", condition, g.constant(0.0), dz),
+    ),
+    **dict.fromkeys(("less", "less_equal", "equal", "not_equal"), lambda *_: (None, None)),
+    "prelu": lambda g, dz, x, weight: (
+        g.apply("prelu_grad_x", dz, x, weight),
+        g.apply("prelu_grad_weight", dz, x),
+    ),
+}
+
+
+def guarded_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, ...]:
+    """Each is exactly 0 where dz is. Cheap steps get partials that can be links of a chain."""
+    kernel, sources = g.nodes[value][:2]
+    x, y, zero = sources[0], sources[-1], g.constant(0.0)
+
+    def times(slope: Value) -> Value:
+        return g.apply("multiply" if g.is_ordinary(slope) else "times_slope", dz, slope)
+
+    if kernel in ("add", "subtract", "maximum", "minimum", "where", CAST, ROUND):
+        return plain_partials(g, value, dz)
+    if kernel == "neg":
+        return (g.apply("neg", dz),)
+    if kernel == "multiply":
+        return times(y), times(x)
+    if kernel in ("square", "exp"):
+        return (times(g.apply("add", x, x) if kernel == "square" else value),)
+    if kernel == "divide":
+        share = g.apply("divide", dz, y)
+        share = share if g.is_ordinary(y) else g.apply("where", dz, share, zero)
+        return share, times(g.apply("neg", g.apply("divide", value, y)))
+    terms = plain_partials(g, value, dz)
+    return tuple(term if term is None else g.apply("where", dz, term, zero) for term in terms)
+
+
+def plain_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, ...]:
+    kernel, sources, setting = g.nodes[value][:3]
+    if kernel in PARTIALS:
+        return PARTIALS[kernel](g, dz, *sources)
+    return (g.apply(f"{kernel}_grad", dz, *sources, setting=setting),)
+
+
+def gradients(
+    g: Graph,
+    results: Sequence[Value],
+    dys: Sequence[Value],
+    inputs: Iterable[Value],
+    always_guards: bool = False,
+) -> list[Value | None]:
+    """Adds the gradient for each of these inputs to the graph; None if nothing depends on it.
+
+    A guarded step contributes exactly 0 where 0 flows into it, even if its slope is not finite.
+    Those in a branch of `where` are always guarded.
+    """
+    # What each value has been given, added up by the kind of pass that computes it.
+    terms: dict[Value, dict[tuple[int, Format], Value]] = defaultdict(dict)
+    guarded = set(range(len(g.nodes)) if always_guards else ())
+
+    def contribute(value: Value, term: Value | None) -> None:
+        if term is not None and g.nodes[value].site.format <= Format.FLOAT64:
+            before = terms[value].get(g.site.loop)
+            terms[value][g.site.loop] = term if before is None else g.apply("add", before, term)
+
+    def enter(value: Value) -> Site:
+        site = g.nodes[value].site
+        g.site = site._replace(format=site.computing)
+        return g.site
+
+    def total(value: Value) -> Value:
+        own, parts = enter(value), []
+        for (shape, computing), term in terms[value].items():
+            g.site = Site(shape, computing, own.form, computing)
+            parts.append(term if shape == own.shape else g.apply(SUM, term))
+        g.site = own
+        return reduce(partial(g.apply, "add"), parts)
+
+    for result, dy in zip(results, dys, strict=True):
+        enter(result)
+        contribute(result, dy)
+    for value in range(max(results), g.input_count - 1, -1):
+        kernel, sources = g.nodes[value][:2]
+        if value not in terms or not sources:
+            continue
+        if value in guarded or kernel == "where":
+            guarded.update(sources)
+        partials = (guarded_partials if value in guarded else plain_partials)(
+            g, value, total(value)
+        )
+        for source, term in zip(sources, partials, strict=True):
+            contribute(source, term)
+    return [total(value) if value in terms else None for value in inputs]
