@@ -1,4 +1,4 @@
-"""Row ops, ops with an activation, gradients, views and the remaining ops, in float32 beside torch and JAX.
+"""Row ops, ops with an activation, gradients, views and the rest, in float32 beside torch and JAX.
 
 `python benchmarks/layers.py softmax` runs just the rows whose names hold that word.
 """

@@ -62,7 +62,7 @@ static void convert_in_c(fa_format computing, void *restrict to, fa_format forma
 static void store_exact(fa_format format, void *restrict to, fa_format computing,
                         const void *restrict from, size_t count) {
     switch (format) {
-    case FA_BOOL: STORE_AS(uint8_t, x != 0);
+    case FA_BOOL: STORE_AS(uint8_t, (int32_t)x); /* a condition is 0 or 1 */
     case FA_INT8: STORE_INTEGER(int8_t, INT8_MIN, INT8_MAX);
     case FA_INT16: STORE_INTEGER(int16_t, INT16_MIN, INT16_MAX);
     case FA_INT32: STORE_INTEGER(int32_t, INT32_MIN, INT32_MAX);

@@ -46,6 +46,7 @@ include "fuse/page.pxi"
 include "fuse/tape.pxi"
 include "fuse/steps.pxi"
 include "fuse/stand_in.pxi"
+include "fuse/operands.pxi"
 include "fuse/call.pxi"
 
 MAX_THREADS = c.FA_MAX_THREADS

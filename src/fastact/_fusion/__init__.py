@@ -8,7 +8,7 @@ from .activations import call_around_fused
 from .attributes import attribute, set_attribute
 from .calls import deliver, run_with_options
 from .fused import Fused, fuse
-from .handovers import escape, now
+from .handovers import escape, is_visitor, now
 from .journal import Record, element
 from .operations import call_function, call_own_function, call_ufunc, operate, placed
 from .survivors import without_survivors
@@ -30,6 +30,7 @@ __all__ = [
     "escape",
     "forward_plan",
     "fuse",
+    "is_visitor",
     "now",
     "operate",
     "placed",

@@ -8,11 +8,11 @@ import numpy as np
 
 from .._calls.call import Call, check_apart, copy_to
 from .._calls.shapes import check_fits
-from .._core import FusedCall, StandIn, Tape, check_out, entered, float_dtype, record_cast
+from .._core import FusedCall, StandIn, Tape, check_out, entered, float_dtype, real, record_cast
 from .._functions import FUNCTIONS
 from .._op import Like
 from .functions import as_scalar_if, is_real
-from .handovers import is_visitor, real
+from .handovers import is_visitor
 from .recipes import Elementwise
 from .watching import Strict
 

@@ -15,10 +15,10 @@ import numpy as np
 from .._calls.call import Call
 from .._calls.libraries.kinds import Kind, kind_of
 from .._calls.libraries.lazy import Task
-from .._core import StandIn, Tape, is_real_scalar
+from .._core import StandIn, Tape, is_real_scalar, real
 from . import containers, terms
 from .functions import is_real
-from .handovers import Visitor, hand_over, is_visitor, now, real
+from .handovers import Visitor, hand_over, is_visitor, now
 from .operations import BINARY, SPELLINGS, call_ufunc, hand_over_call
 from .terms import Term
 from .watching import Handover
@@ -34,15 +34,11 @@ class Deferred(Visitor):
     __slots__ = ("__weakref__", "_tape", "_term")
     __pandas_priority__ = 5000  # above a DataFrame's, so that pandas lets our operators run
     __hash__ = None  # type: ignore[assignment]
-    _tape: Tape
     _term: Term
 
     def __init__(self, tape: Tape, term: Term) -> None:
         object.__setattr__(self, "_tape", tape)
         object.__setattr__(self, "_term", term)
-
-    def _fastact_tape(self) -> Tape:
-        return self._tape
 
     def _fastact_real(self) -> Any:
         tape = self._tape

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import StandIn, is_real_scalar, record_cast, record_clip, record_where
+from .._core import Operands, StandIn, is_real_scalar, record_cast, record_clip, record_where
 
 
 def is_real(x: Any) -> bool:
@@ -103,9 +103,8 @@ def rounded(x: StandIn, decimals: int = 0) -> Any:
 
 
 def where(*given: Any) -> Any:
-    tapes = [x._tape for x in given if type(x) is StandIn]
-    tapes.sort(key=lambda tape: tape.journal is None)
-    return record_where(tapes[0], *given) if len(given) == 3 and tapes else None
+    tape = Operands(given).tape
+    return record_where(tape, *given) if tape and len(given) == 3 else None
 
 
 def view(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -167,6 +166,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.around: rounded,
     np.reshape: lambda x, shape, order="C": reshape(x, shape, order=order),
     np.ravel: ravel,
+    np.real: lambda x: None if x.dtype.kind == "c" else x,
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x, axis=None: np.size(hollow(x), axis),

@@ -27,7 +27,6 @@ from .calls import outs_in, strictly
 from .deferred import Deferred, is_deferred
 from .handovers import hand_over, is_visitor
 from .journal import Journal
-from .operations import leading_tape
 from .recipes import Elementwise, Recipe
 from .terms import Term, recipe_of
 from .visitors import visitors_of
@@ -35,9 +34,8 @@ from .watching import Handover
 
 
 def gradient(f: Any, dy: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> Any:
-    if leading_tape([dy, *given, *named.values()]) or any(
-        map(is_visitor, (dy, *given, *named.values()))
-    ):
+    arguments = dy, *given, *named.values()
+    if any(is_visitor(a) or (type(a) is StandIn and a._tape.is_open) for a in arguments):
         handover = Handover(f"{f._name}.grad, which is not one of the elementwise functions")
         return hand_over(handover, functools.partial(f.grad, wrt=wrt), (dy, *given), named)
     out = named.pop("out", None) if "out" in f._call_keywords else None

@@ -1,23 +1,19 @@
 """Letting NumPy, or another library, do one operation on the real arrays."""
 
-import numbers
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._core import StandIn, Tape, can_stand_in_for
+from .._core import Operands, StandIn, Tape, can_stand_in_for, is_inert, mapped, real
 from .watching import Handover
-
-# What neither keeps an array nor has memory that one could share.
-INERT = (numbers.Number, np.generic, np.dtype, str, bytes, slice, type, type(None), type(...))
 
 
 class Visitor:
     """What the body gets for an argument that is no ndarray, but takes part in fused steps."""
 
     __slots__ = ()
+    _tape: Tape
 
     def _fastact_real(self) -> Any:
         """What the undecorated function would have in its place."""
@@ -27,47 +23,9 @@ class Visitor:
         """What takes its place in arithmetic."""
         return self
 
-    def _fastact_tape(self) -> Tape | None:
-        """One that must hear of a hand-over."""
-        return None
-
-
-def is_inert(value: Any) -> bool:
-    return issubclass(type(value), INERT)
-
 
 def is_visitor(value: Any) -> bool:
     return issubclass(type(value), Visitor)
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if type(value) in (tuple, list, dict):
-        for item in value.values() if type(value) is dict else value:
-            yield from leaves(item)
-    else:
-        yield value
-
-
-def mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    """A tuple, list or dict is made anew only if an item changes."""
-    cls = type(value)
-    is_named = issubclass(cls, tuple) and hasattr(cls, "_make")
-    if not (is_named or cls in (tuple, list, dict)):
-        return change(value)
-    before = value.values() if cls is dict else value
-    items = [mapped(change, item) for item in before]
-    if all(map(operator.is_, items, before)):
-        return value
-    return (
-        dict(zip(value, items, strict=True)) if cls is dict else getattr(cls, "_make", cls)(items)
-    )
-
-
-def real(value: Any) -> Any:
-    """A stand-in must have been computed."""
-    if type(value) is StandIn:
-        return value._value()
-    return value._fastact_real() if is_visitor(value) else value
 
 
 def now(x: StandIn) -> Any:
@@ -79,59 +37,64 @@ def now(x: StandIn) -> Any:
 def escape(x: StandIn, culprit: str) -> Any:
     """Its array, for a use of which nothing is known. The caller exposes it for as long as that
     lasts."""
+    if not x._tape.is_open:
+        return x._array
     handover = Handover(culprit, "use the array as it is")
-    make_ready([x._tape], [x], handover)
+    make_ready(x._tape, [x], handover)
     if x._tape.journal and x._has_gradient:
         x._tape.journal.refuse(handover)
     return x._array
 
 
-def make_ready(tapes: list[Tape], stand_ins: list[StandIn], handover: Handover) -> None:
-    for tape in tapes:
-        if tape.watcher:
-            tape.watcher.on_handover(handover)
-        if tape.visitors:
-            tape.visitors.settle()
-        tape.flush()
-    for x in stand_ins:
-        x._value()
-        if x._tape.journal:
-            x._tape.journal.thaw(x)
+def make_ready(tape: Tape, stand_ins: list[StandIn], handover: Handover) -> None:
+    if tape.watcher:
+        tape.watcher.on_handover(handover)
+    if tape.visitors:
+        tape.visitors.settle()
+    tape.flush()
+    for x in stand_ins if tape.journal else ():
+        tape.journal.thaw(x)
 
 
 def hand_over(
     handover: Handover, function: Callable[..., Any], given: tuple[Any, ...], named: dict[str, Any]
 ) -> Any:
     """Fusing goes on with the result."""
-    operands = [*leaves(given), *leaves(named)]
-    stand_ins = [x for x in operands if type(x) is StandIn]
-    found = [x._tape for x in stand_ins] + [x._fastact_tape() for x in operands if is_visitor(x)]
-    tapes = [tape for tape in dict.fromkeys(found) if tape and tape.is_open]
-    tapes.sort(key=lambda tape: tape.journal is None)
-    make_ready(tapes, stand_ins, handover)
-    if not tapes:
+    operands, has_callback = Operands(given, named), False
+    for other in operands.others:
+        if is_visitor(other) and not isinstance(other, list | tuple):
+            operands.add_tape(other._tape)
+        has_callback |= callable(other)
+    for tape in operands.tapes:
+        make_ready(tape, operands.stand_ins, handover)
+    if operands.tape is None:
         return function(*mapped(real, given), **mapped(real, named))
 
-    outcome = Outcome(tapes[0], operands, handover)
-    if any(callable(x) and not is_inert(x) for x in operands) and not is_numpys_loop(function):
+    outcome = Outcome(operands.tape, operands, handover)
+    if has_callback:
         outcome.expose_operands()
     result = function(*mapped(real, given), **mapped(real, named))
     if result is None:  # such a function writes to its first operand
-        outcome.on_write(given[0] if given else operands[0])
-    return outcome.taken_back(result)
+        return outcome.on_write((*given, *named.values())[0])
+    if type(result) is list and result and is_inert(first := first_of(result)):
+        outcome.taken_back(first)  # as from tolist, where there may be millions
+        return result
+    return mapped(outcome.taken_back, result)
 
 
-def is_numpys_loop(function: Any) -> bool:
-    return isinstance(getattr(function, "__self__", function), np.ufunc)
+def first_of(items: Any) -> Any:
+    return first_of(items[0]) if type(items) is list and items else items
 
 
 class Outcome:
     """Decides what each part of a hand-over's result is to the tape."""
 
-    def __init__(self, tape: Tape, operands: list[Any], handover: Handover) -> None:
-        self.tape, self.operands, self.handover = tape, operands, handover
-        self.stand_ins = [x for x in operands if type(x) is StandIn]
-        self.loses_gradient = bool(tape.journal) and any(x._has_gradient for x in self.stand_ins)
+    __slots__ = ("handover", "loses_gradient", "others", "stand_ins", "tape")
+
+    def __init__(self, tape: Tape, operands: Operands, handover: Handover) -> None:
+        self.tape, self.handover = tape, handover
+        self.stand_ins, self.others = operands.stand_ins, operands.others
+        self.loses_gradient = tape.journal and any(x._has_gradient for x in self.stand_ins)
 
     def expose_operands(self) -> None:
         if self.loses_gradient:
@@ -148,47 +111,40 @@ class Outcome:
             self.tape.journal.refuse(self.handover)
 
     def taken_back(self, result: Any) -> Any:
-        is_of_numbers = type(result) is list and result and is_inert(next(leaves(result), None))
-        if is_of_numbers:  # as from tolist, and perhaps millions
-            self.part(next(leaves(result), None))
-            return result
-        return mapped(self.part, result)
-
-    def part(self, result: Any) -> Any:
-        for operand in self.operands if not is_inert(result) else ():
-            if result is (operand._array if type(operand) is StandIn else real(operand)):
+        if is_inert(result):
+            return self.number(result) if self.loses_gradient else result
+        for operand in (*self.stand_ins, *self.others):
+            if result is real(operand):
                 self.on_write(operand)  # as an `out`, for all that is known
                 return operand
         if can_stand_in_for(result):
             return self.array(result)
-        if self.loses_gradient and isinstance(result, np.inexact):
-            scalar = self.array(np.array(result))
-            scalar._is_scalar = True
-            return scalar
-        if self.loses_gradient and isinstance(result, float | complex | bytes):
-            self.tape.journal.refuse(self.handover)
-        if is_inert(result):
-            return result
         self.expose_operands()
+        return self.outsider(result)
+
+    def outsider(self, result: Any) -> Any:
         return self.tape.visitors.taken_back(result) if self.tape.visitors else result
 
+    def number(self, result: Any) -> Any:
+        """One that depends on a value with a gradient. Only a stand-in can carry that on."""
+        if isinstance(result, np.inexact):
+            result = self.array(np.array(result))
+            result._is_scalar = True
+        elif isinstance(result, float | complex | bytes):
+            self.tape.journal.refuse(self.handover)
+        return result
+
     def array(self, result: Any) -> Any:
-        is_view = result.base is not None
-        viewed = [x for x in self.stand_ins if is_view and np.may_share_memory(result, x._array)]
-        if viewed and self.loses_gradient:  # the gradient through the operand itself must survive
-            result = result.copy("K")
-            result.flags.writeable = False
-        elif viewed:
-            return viewed[0]._tape.adopt(result, viewed[0]) if viewed[0]._tape.is_open else result
-        elif not self.loses_gradient and any(self.may_hold(x, result) for x in self.operands):
-            return self.tape.visitors.taken_back(result) if self.tape.visitors else result
+        for x in self.stand_ins if result.base is not None else ():
+            if np.may_share_memory(result, x._array) and not self.loses_gradient:
+                return x._tape.adopt(result, x) if x._tape.is_open else result
+            if np.may_share_memory(result, x._array):  # the operand's own gradient must survive
+                result = result.copy("K")
+                result.flags.writeable = False
+        for other in () if self.loses_gradient else self.others:
+            if type(other) is not np.ndarray or np.may_share_memory(other, result):
+                return self.outsider(result)
         x = self.tape.adopt(result)
         if self.loses_gradient:
             self.tape.journal.cut_off(x, self.handover)
         return x
-
-    @staticmethod
-    def may_hold(operand: Any, result: Any) -> bool:
-        if type(operand) is np.ndarray:
-            return bool(np.may_share_memory(operand, result))
-        return not (type(operand) is StandIn or is_inert(operand))

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._calls.call import Call
-from .._core import Tape, as_array
-from .handovers import Visitor, mapped
+from .._core import Tape, as_array, mapped
+from .handovers import Visitor
 from .operations import BINARY
 
 
 class Numbers(Visitor):
     __slots__ = ()
-    _tape: Tape
     _original: Any
 
     def _fastact_real(self) -> Any:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import StandIn, Tape
-from .handovers import is_inert, is_visitor
+from .._core import StandIn, Tape, is_inert
+from .handovers import is_visitor
 
 # An argument may hold a long history, or be the root of a whole program's data.
 MOST_ITEMS_OF_ARGUMENTS = 2000

@@ -122,6 +122,8 @@ cdef inline StandIn record_simplified(Tape tape, Step *step, out):
             step.entry, y.number = MULTIPLY, 1 / y.number
     elif step.entry == POWER and not y.array and y.number in (2, -1):
         step.entry, step.count = SQUARE if y.number == 2 else RECIPROCAL, 1
+    elif step.entry == POWER and not y.array and y.number == 1:
+        step.entry, step.count = ELEMENTWISE_KERNELS["identity"], 1
     elif step.entry == POWER and not y.array and y.number == 3:
         return record_cube(tape, step, out)
     return tape.record(step, out)
