@@ -261,6 +261,14 @@ def test_interleaved_halves_are_rotated_in_one_pass():
     assert "1 pass, 0" in fuse(rotate).explain(q, *given)
 
 
+def test_a_reshape_that_copies_sees_earlier_writes():
+    def body(x):
+        x += 1
+        return x.reshape(-1)
+
+    assert_same_bits(fuse(body)(X.copy().T), (X.T + 1).ravel())
+
+
 def test_writes_before_an_exception_happen():
     def body(x):
         x += 1

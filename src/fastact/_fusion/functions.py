@@ -81,6 +81,8 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     bounds = [bound for bound in (low, high) if bound is not None]
     if not (bounds and all(map(is_real, [x, *bounds]))):
         return None
+    if np.result_type(sample_of(x)).kind in "iu" and int in map(type, bounds):
+        return None  # NumPy drops such a bound if it is out of range
     with np.errstate(all="ignore"):
         dtype = np.clip(*map(sample_of, (x, low, high))).dtype
     if dtype.kind in "biu":
@@ -129,11 +131,13 @@ def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
         return None
     x._settle()
     result = x._array.reshape(*shape)
-    if result.size and not np.may_share_memory(result, x._array):
-        if not x._has_gradient:
-            return x._tape.adopt(result)
-        return reshape(copy(x), *shape)
-    return x._tape.adopt(result, x)
+    if not result.size or np.may_share_memory(result, x._array):
+        return x._tape.adopt(result, x)
+    if x._has_gradient:
+        return reshape(copy(x) if x.dtype.isnative else astype(x, x.dtype.type, "C"), *shape)
+    if x._tape.flush(only_for_stores=True):  # the copy has missed them
+        result = x._array.reshape(*shape)
+    return x._tape.adopt(result)
 
 
 def flatten(x: StandIn, order: str = "C") -> Any:

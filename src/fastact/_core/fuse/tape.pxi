@@ -95,10 +95,13 @@ cdef class Tape:
         return False
 
     def flush(self, bint only_for_stores=False):
+        """Returns whether it did."""
         self.lock()
         try:
-            if self.page is not None and (self.page.store_count or not only_for_stores):
-                self.turn_page(0)
+            if self.page is None or only_for_stores and not self.page.store_count:
+                return False
+            self.turn_page(0)
+            return True
         finally:
             self.unlock()
 
