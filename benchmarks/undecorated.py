@@ -75,11 +75,10 @@ def everyday_work() -> Iterator[tuple[str, float]]:
             f"A Gaussian peak with new scalars at each call, {size:,} values",
             timing.median_ratio(*calls),
         )
-    air = rng.uniform(220, 300, (40, 180, 360)), np.linspace(100, 1000, 40)[:, None, None]
-    yield (
-        "`T * (1000 / p) ** 0.286`, with p of shape (40, 1, 1)",
-        ratio(lambda t, p: t * (1000 / p) ** 0.286, *air),
-    )
+    for shape in [(40, 180, 360), (40, 45, 90)]:
+        air = rng.uniform(220, 300, shape), np.linspace(100, 1000, 40)[:, None, None]
+        work = f"`T * (1000 / p) ** 0.286`, of shapes {shape} and (40, 1, 1)"
+        yield work, ratio(lambda t, p: t * (1000 / p) ** 0.286, *air)
     yield (
         "`np.sin(a[:, None]) * np.exp(b)`, 1,000 by 1,000",
         ratio(lambda a, b: np.sin(a[:, None]) * np.exp(b), *rng.random((2, 1000))),

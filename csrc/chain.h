@@ -86,7 +86,9 @@ static void run_chain(const fa_stream *slots, const fa_step *steps, int length, 
     cursor to = cursor_for(target, NULL);
     for (size_t offset = 0; offset < count * sizeof(real); offset += sizeof(block)) {
         block value = read_block(&head, 0, offset);
+#ifndef UNTUNED
         UNROLLED
+#endif
         for (int k = 0; k < FA_MAX_LINKS; k++) {
             if (k > 1 && k == length) break;
             value = apply_link(links + k, value, offset);

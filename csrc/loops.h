@@ -4,6 +4,12 @@
 #include "ops/formula.h"
 #include "simd/formats.h"
 
+#ifdef UNTUNED
+enum { IS_TUNED = false };
+#else
+enum { IS_TUNED = true };
+#endif
+
 /* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
 typedef struct {
     fa_stream own, extra; /* the extra is a source's addend, or the target's factor */
@@ -21,7 +27,7 @@ INLINE cursor cursor_for(fa_stream own, const fa_stream *extra) {
                     .extra = extra ? *extra : (fa_stream){0},
                     .has_extra = extra,
                     .plain = usual && !extra,
-                    .plain_with_extra = usual && extra && extra->format == REAL_FORMAT};
+                    .plain_with_extra = IS_TUNED && usual && extra && extra->format == REAL_FORMAT};
 }
 
 INLINE cursor source_cursor(const fa_stream *slots, const fa_step *step, int k, int arity) {
@@ -98,7 +104,7 @@ INLINE bool only_converts(const cursor *c, fa_format format) {
     static void name##_kernel(const fa_stream *slots, const fa_step *step,                         \
                               const fa_target *target, const double *parameters, size_t count) {   \
         _Static_assert(!((traits) & CHEAP) || (cost) < FA_COSTLY, "it could not divide");          \
-        const bool cheap = (traits) & CHEAP, cheap_unary = cheap && arity == 1;                    \
+        const bool cheap = (traits) & CHEAP, cheap_unary = IS_TUNED && cheap && arity == 1;        \
         cursor first = source_cursor(slots, step, 0, arity);                                       \
         cursor second = source_cursor(slots, step, 1, arity);                                      \
         cursor third = source_cursor(slots, step, 2, arity);                                       \

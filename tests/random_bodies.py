@@ -28,6 +28,7 @@ np.add({a}, {x}, dtype={d})"""
 VIEWS = """\
 {a} | {a}[{i}] | {a}[{i}] | {a}[{i}, {i}] | {a}.T | {a}[None] | {a}[..., None] | {a}.reshape(-1)
 {a}.ravel() | {a}.flatten() | np.squeeze({a}) | np.flip({a}) | [*{a}][-1] | {a}.swapaxes(0, -1)
+{a}.T.reshape(-1) | {a}.T.ravel() | {a}[::-1].reshape(-1)
 {a}.reshape({a}.shape[::-1]) | {a}.real | {a}.view() | np.broadcast_to({a}, (2, *{a}.shape))"""
 HANDOVERS = """\
 np.asarray({a}) | np.array({a}) | np.sort({a}) + 0 | {a}[{a} > 0] | np.cumsum({a}, 0) | {a} % 3

@@ -8,7 +8,7 @@ import inspect
 import math
 import pickle
 import weakref
-from collections import namedtuple
+from collections import deque, namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -221,6 +221,22 @@ def test_a_new_number_needs_no_new_plan(monkeypatch):
         assert_same_bits(fused(X[:, k:], 1 + k / 9, k / 99), expected)
 
 
+def test_numbers_that_happen_to_be_equal_or_zero_need_none_either(monkeypatch):
+    def body(x, targets):
+        for target in targets:
+            x = x + 0.5 * (target - x)
+        return x
+
+    fuse(body)(X, [1.0, 2.0, 3.0])
+    monkeypatch.setattr(fastact._fusion, "forward_plan", None)
+    assert_same_bits(fuse(body)(X, [0.5, 0.0, 0.0]), body(X, [0.5, 0.0, 0.0]))
+
+
+def test_equal_steps_are_done_once():
+    body = fuse(lambda x: fastact.elu(np.exp(x * 2), 3) / fastact.elu(np.exp(x * 2), 3))
+    assert "pass: 4 steps" in body.explain(X)
+
+
 # Writes
 
 
@@ -404,6 +420,42 @@ def test_lists_and_tuples_of_numbers():
     assert got[-1] is history
 
 
+def test_a_list_is_changed_as_it_would_be():
+    def body(log, owner):
+        owner.log.append(7.0)
+        log += range(2)
+        log[0] = 5
+        yield log.append(8.0)
+
+    owner = SimpleNamespace(log=[1.0])
+    list(fuse(body)(owner.log, owner))
+    assert owner.log == [5, 7, 0, 1, 8]
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+def test_a_shuffle_never_loses_rows():
+    x = np.arange(9.0)[:, None]
+    with pytest.raises(TypeError, match=r"np\.asarray"):
+        fuse(lambda x: np.random.default_rng(0).shuffle(x))(x)
+    fuse(lambda x: np.random.default_rng(0).shuffle(x[:, 0]))(x)
+    assert x[:, 0].tolist() == np.random.default_rng(0).permutation(9).tolist()
+
+
+def test_numpys_own_corners():
+    def body(x, z):
+        return (
+            np.ma.sqrt(x).data,
+            np.stack(deque([x, -x])),
+            np.arange(3, like=x),
+            math.trunc(z * 2.2),
+        )
+
+    for got, expected in zip(
+        fuse(body)(abs(X), np.array(2.0)), body(abs(X), np.array(2.0)), strict=True
+    ):
+        assert_same_bits(got, expected)
+
+
 def test_numbers_alone_are_left_to_numpy():
     assert softcap(3, cap=2.0) == 2 * np.tanh(1.5)
     assert type(softcap(np.array(3, f4))) is f4
@@ -441,6 +493,7 @@ def test_a_parameter_of_that_name_gets_it():
     out = np.empty_like(X)
     assert fuse(body)(X, out=out, dtype="mine") == "mine"
     assert fuse(lambda x, out: out)(X, out=Y) is Y
+    assert fuse(lambda x, **named: np.sum(x, **named))(np.full(3000, 100, "f2"), dtype="f8") == 3e5
     assert_same_bits(out, X * 2)
 
 

@@ -117,6 +117,18 @@ def sorted_in_place(x):
     return y
 
 
+def copied_by_keywords(x):
+    y = np.zeros_like(x)
+    np.copyto(src=x * 2, dst=y)
+    return y
+
+
+def into_an_element(x):
+    outside = np.zeros(3)
+    outside[0] = x[0, 0]
+    return x + outside[0]
+
+
 def swallowing(x):
     try:
         return np.asarray(x)
@@ -136,7 +148,10 @@ def swallowing(x):
         lambda x: np.fft.fft(x).real,
         lambda x: np.ma.array(x).data,
         lambda x: x[x > -9].reshape(x.shape),
-        lambda x: np.broadcast_to(x[0], x.shape),
+        lambda x: np.sort(x.astype(np.longdouble)),
+        lambda x: x.view("i4").view("f4"),
+        copied_by_keywords,
+        into_an_element,
         lambda x: np.apply_along_axis(np.exp, 0, x),
         lambda x: fuse(lambda y: y * x)(Y)[::-1] @ np.eye(70),
         into_an_outsider,
@@ -147,6 +162,35 @@ def swallowing(x):
 def test_a_handover_on_the_way_is_an_error_with_its_line(body):
     with pytest.raises(TypeError, match=r"gradient cannot pass .*test_fuse_gradients.py, line"):
         fuse(body).grad(1.0, X)
+
+
+def test_views_that_numpy_makes_carry_it_and_see_later_writes():
+    def body(x, y):
+        w = y * 2
+        repeated = np.broadcast_to(w, (2, 3))
+        w *= x
+        return repeated * 1
+
+    assert fuse(body).grad(1.0, np.ones(3), np.ones(3), wrt=0).tolist() == [4, 4, 4]
+    windows = fuse(lambda x: np.lib.stride_tricks.sliding_window_view(x, 2) * 1)
+    assert windows.grad(1.0, np.ones(4)).tolist() == [1, 2, 2, 1]
+    assert_same_bits(fuse(np.diagonal).grad(1.0, np.ones((3, 3))), np.eye(3))
+
+
+def test_it_is_the_gradient_of_what_the_call_does():
+    def through_a_reshape(a):
+        a.reshape(-1)[0] = 0
+        return a * 1
+
+    assert fuse(through_a_reshape).grad(1.0, np.ones((4, 4))[:2, :2]).tolist() == [[1, 1], [1, 1]]
+    assert fuse(through_a_reshape).grad(1.0, np.ones((2, 2))).tolist() == [[0, 1], [1, 1]]
+    repeated = np.broadcast_to(np.ones(2), (3, 2))
+    assert fuse(lambda a: a[0] * 3).grad(1.0, repeated).tolist() == [[3, 3], [0, 0], [0, 0]]
+    with pytest.raises(TypeError, match="shares memory with another"):
+        fuse(lambda a, b: a.__imul__(2) + b).grad(1.0, X, X)
+    history = [1]
+    fuse(lambda x, log: log.append(2) or x).grad(1.0, X, history)
+    assert history == [1]
 
 
 def test_conditions_and_constants_may_be_handed_over():

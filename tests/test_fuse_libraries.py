@@ -51,6 +51,8 @@ OTHERS = [
     lambda a, b: fastact.softmax(a * 2) + fastact.add(a, b, "relu"),
     lambda a, b: {"a": [a * b], "b": bool(str(a + 1))},
     lambda a, b: a if (a * 2 > 0) else b,
+    lambda a, b: (type(a)(a * 2), np.clip(a, 1.0, 3.0), (a > 0) * 2.0),
+    lambda a, b: (a > 0) / (b > -9),
     writing,
     through_values,
     renaming,
@@ -151,6 +153,29 @@ def test_columns_and_where_stay_fused():
     frame = next(pandas_pairs())[0].to_frame().assign(b=Y[0])
     fused = fuse(lambda df: np.where(df.a * df["b"] > 0, np.exp(df.a), 0) * 2)
     assert ": 1 pass, 0 hand-overs" in fused.explain(frame)
+
+
+def test_a_step_that_is_put_off_does_not_see_later_writes():
+    xr, x = pytest.importorskip("xarray"), np.ones(2)
+
+    def body(array, x):
+        doubled = array * 2
+        x += 1
+        tripled = array * 3
+        x[0] = 9
+        return doubled.values, tripled.values
+
+    assert_same_bits(fuse(body)(xr.DataArray(x), x), np.array([[2.0, 2], [6, 6]]))
+
+
+def test_the_libraries_own_functions():
+    xr, dask = pytest.importorskip("xarray"), pytest.importorskip("dask")
+
+    def body(array, lazy, frame, least):
+        return xr.concat([array, array * 2], "t"), dask.compute(lazy * 2), frame.query("a > @least")
+
+    given = next(xarray_pairs())[0], next(dask_pairs())[0], next(pandas_pairs())[0].to_frame(), 0
+    assert_alike(fuse(body)(*given), body(*given))
 
 
 def test_a_missing_condition_is_pandas_error():

@@ -100,6 +100,7 @@ def test_planning_takes_work_in_proportion_to_the_steps():
     assert calls(1000) < 10.5 * calls(100)
 
 
+@pytest.mark.slow
 def test_a_million_calls_with_new_numbers_and_shapes_leak_nothing():
     fused = fuse(lambda x, y, k: (fastact.leaky_relu(x * k, k) + y, x[0], np.sort(y)))
 
@@ -112,10 +113,7 @@ def test_a_million_calls_with_new_numbers_and_shapes_leak_nothing():
         return np.array([sys.getallocatedblocks(), sys.getrefcount(X), sys.getrefcount(X.dtype)])
 
     before = sizes_after(range(500))
-    assert np.all(
-        sizes_after(range(500, effort(int(os.environ.get("CALLS", 100_000))))) - before
-        < [200, 1, 1]
-    )
+    assert np.all(sizes_after(range(500, effort(1_000_000))) - before < [200, 1, 1])
 
 
 def test_plans_that_never_recur_are_forgotten():

@@ -18,7 +18,7 @@ from support import (
     row_or_gradient_bound,
     uniform,
 )
-from test_fused import BINARY, random_pair
+from test_with_activation import BINARY, random_pair
 
 import fastact
 from fastact import grad

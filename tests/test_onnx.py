@@ -256,7 +256,11 @@ FUSED = {
     "itself": (lambda x: x, 7),
     "widened": (lambda x: (np.float64(1.7e9) + x) - np.float64(1.7e9), 7),
     "casts": (lambda x: x.astype("f2").astype("f8") * x.astype("i4") + (x > 0).astype(x.dtype), 7),
-    "captured": (lambda x: x * np.float32([1, 2, 3, 4]), 7),
+    "other dtypes": (lambda x: (np.where(x > 1, 1, 0), x.astype("f2") * 3), 9),
+    "captured": (
+        lambda x: (x * 2).__imul__(np.float32([1, 2, 3, 4])) * np.float32([1, 2, 3, 4]),
+        7,
+    ),
     "in place": (lambda x: x.__iadd__(1) * x, 7),
 }
 

@@ -15,7 +15,7 @@ tools/debian_root.sh "$work" "$debian_arch" "$(source /etc/os-release && echo "$
     "python$version" "libpython$version-dev" libstdc++6
 
 cat >"$work/environment" <<END
-export CC=$arch-linux-gnu-gcc LDSHARED="$arch-linux-gnu-gcc -shared" CFLAGS="$WARNINGS"
+export CC=$arch-linux-gnu-gcc LDSHARED="$arch-linux-gnu-gcc -shared -s" CFLAGS="$WARNINGS"
 export CPPFLAGS="-I$root/usr/include/python$version -idirafter $root/usr/include"
 export _PYTHON_HOST_PLATFORM=linux-$arch
 export SETUPTOOLS_EXT_SUFFIX=.cpython-${version/./}-$arch-linux-gnu.so

@@ -7,6 +7,8 @@
 #include <math.h>
 
 #define REGS 2
+/* It gets no further copies of a loop for the rarer cases, since they would fill the wheel. */
+#define UNTUNED
 #if defined(__GNUC__) && !defined(__arm__)
 #define ACROSS_LANES(type) type __attribute__((vector_size(sizeof(type) * 16 / sizeof(real))))
 #define CONVERT(x, type) __builtin_convertvector(x, type)

@@ -115,13 +115,28 @@ cdef inline (char *, char *) bounds_of(cnp.ndarray array) noexcept:
 
 
 cdef inline bint may_overlap(cnp.ndarray first, cnp.ndarray second) except -1:
-    """NumPy is asked only about those that are interleaved."""
+    """NumPy is asked only about those that are interleaved in some unusual way."""
     cdef (char *, char *) a = bounds_of(first), b = bounds_of(second)
     if a[1] <= b[0] or b[1] <= a[0] or a[0] == a[1] or b[0] == b[1]:
         return False
     if cnp.PyArray_FLAGS(first) & BOTH_ORDERS and cnp.PyArray_FLAGS(second) & BOTH_ORDERS:
         return True
+    # As with two columns: modulo what divides all the strides, each has bytes of its own.
+    cdef intptr_t period = common_period(second, common_period(first, 0))
+    cdef intptr_t gap = (second.data - first.data) % period if period else 0
+    if cnp.PyArray_ITEMSIZE(first) <= gap <= period - cnp.PyArray_ITEMSIZE(second):
+        return False
     return np.may_share_memory(first, second, 1000)
+
+
+cdef intptr_t common_period(cnp.ndarray array, intptr_t period) noexcept:
+    """The greatest common divisor of this and the strides."""
+    cdef intptr_t other
+    for k in range(array.ndim):
+        other = distance(array.strides[k]) if array.shape[k] > 1 else 0
+        while other:
+            period, other = other, period % other
+    return period
 
 
 cpdef bint has_own_places(cnp.ndarray array) noexcept:

@@ -5,7 +5,7 @@ import sys
 from .._core import connect
 from .._graphs.pages import forward_plan
 from .activations import call_around_fused
-from .attributes import attribute, set_attribute
+from .attributes import attribute, check_no_shuffle, set_attribute
 from .calls import deliver, run_with_options
 from .fused import Fused, fuse
 from .handovers import escape, is_visitor, now
@@ -25,6 +25,7 @@ __all__ = [
     "call_function",
     "call_own_function",
     "call_ufunc",
+    "check_no_shuffle",
     "deliver",
     "element",
     "escape",

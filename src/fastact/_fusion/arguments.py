@@ -29,6 +29,10 @@ class Signature:
         self.parameters = self.declared.parameters
         self.orders: dict[object, list[Argument]] = {}
 
+    def keywords_among(self, names: frozenset[str]) -> frozenset[str]:
+        takes_any = any(p.kind == p.VAR_KEYWORD for p in self.parameters.values())
+        return names if takes_any else names.intersection(self.parameters)
+
     def arguments(self, count: int, keywords: tuple[str, ...]) -> list[Argument]:
         """Those of a call, in the signature's order."""
         if (count, keywords) not in self.orders:

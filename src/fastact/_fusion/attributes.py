@@ -1,6 +1,8 @@
 """A stand-in's attributes and methods, but for the few that _core has itself."""
 
+import dis
 import functools
+import sys
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,8 @@ def attribute(x: StandIn, name: str) -> Any:
     cls: type = x.__class__
     if name in HIDDEN or (name == "__array_interface__" and (x.dtype.kind == "V" or x._is_scalar)):
         raise AttributeError(name)
+    if name == "_baseclass":  # np.ma would otherwise take the stand-in's own class
+        return np.ndarray
     if not hasattr(cls, name):
         module = "" if cls is float else "numpy."
         raise AttributeError(f"'{module}{cls.__name__}' object has no attribute {name!r}")
@@ -35,7 +39,7 @@ def attribute(x: StandIn, name: str) -> Any:
     if name in ("T", "mT") and not x._is_scalar:
         return view(getattr)(x, name)
     if name in ("flags", "strides"):
-        x._settle()
+        x._give_memory()
         x._tape.flush(only_for_stores=True)
         return getattr(x._array, name)
     if name in ("base", "__array_interface__"):
@@ -61,3 +65,18 @@ def call_method(x: StandIn, name: str, /, *given: Any, **named: Any) -> Any:
 
 def set_attribute(x: StandIn, name: str, value: Any) -> None:
     hand_over(Handover(f"setting `{name}`"), setattr, (x, name, value), {})
+
+
+def check_no_shuffle(row: Any, other_row: Any) -> None:
+    """NumPy's shuffles take what is not truly an ndarray for a list, and swap its rows by
+    assignment, which loses one of each pair. They show by being compiled code."""
+    caller = sys._getframe(1)
+    is_compiled = caller.f_code.co_code[caller.f_lasti] != dis.opmap["STORE_SUBSCR"]
+    if (
+        is_compiled
+        and row.shape == other_row.shape
+        and not np.may_share_memory(row, other_row, 1000)
+    ):
+        raise TypeError(
+            "fuse: to shuffle or swap the rows of x in compiled code, pass np.asarray(x)"
+        )

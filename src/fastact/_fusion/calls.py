@@ -26,9 +26,9 @@ def strictly(tape: Tape, name: str, is_strict: bool = True) -> Iterator[None]:
     tape.watcher = strict = Strict(name)
     try:
         yield
-        strict.check()
     finally:
         tape.watcher = None
+        strict.check()
 
 
 def run_with_options(
@@ -135,7 +135,7 @@ def write_to_containers(
     tape: Tape, name: str, values: list[Any], outs: list[Any], where: Any
 ) -> None:
     if tape.visitors:
-        tape.visitors.settle()
+        tape.visitors.compute_pending()
     tape.flush()
     names = [f"result {k}" for k in range(len(values))]
     copying = Elementwise.of(name, names, copy_results, outputs=(Like.WHOLE,) * len(values))

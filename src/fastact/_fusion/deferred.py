@@ -4,7 +4,6 @@ Elementwise steps are put off for as long as labels would meet plainly, and are 
 fused function of the values. All else is the library's to do, on the real object.
 """
 
-import builtins
 import functools
 import operator
 from collections.abc import Callable
@@ -19,7 +18,14 @@ from .._core import StandIn, Tape, is_real_scalar, real
 from . import containers, terms
 from .functions import is_real
 from .handovers import Visitor, hand_over, is_visitor, now
-from .operations import BINARY, SPELLINGS, call_ufunc, hand_over_call
+from .operations import (
+    BINARY,
+    FUNCTIONS_BY_NAME,
+    SPELLINGS,
+    call_function,
+    call_ufunc,
+    hand_over_call,
+)
 from .terms import Term
 from .watching import Handover
 
@@ -29,16 +35,14 @@ OPERATORS = {getattr(operator, name) for name in AS_IN_NUMPY.split()}
 # Nothing can be written through these.
 HARMLESS = {"shape", "ndim", "size", "dtype", "dims", "sizes", "name", "index", "columns", "chunks"}
 
+SEE_THEIR_CALLER = {"eval", "query"}
+
 
 class Deferred(Visitor):
     __slots__ = ("__weakref__", "_tape", "_term")
     __pandas_priority__ = 5000  # above a DataFrame's, so that pandas lets our operators run
     __hash__ = None  # type: ignore[assignment]
     _term: Term
-
-    def __init__(self, tape: Tape, term: Term) -> None:
-        object.__setattr__(self, "_tape", tape)
-        object.__setattr__(self, "_term", term)
 
     def _fastact_real(self) -> Any:
         tape = self._tape
@@ -92,11 +96,11 @@ class Deferred(Visitor):
         return call_ufunc(ufunc, method, given, named)
 
     def __array_function__(self, function: Any, types: Any, given: Any, named: Any) -> Any:
-        return self._fastact_function(function, given, named)
+        return call_function(function, given, named)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(max(terms.reals_of([self._term]), key=containers.rank_of))
+        return self._term.library_class()
 
     def __getattr__(self, name: str) -> Any:
         cls, tape = self.__class__, self._tape
@@ -106,11 +110,12 @@ class Deferred(Visitor):
             return self._term.dtype
         if name.startswith("__") and not hasattr(cls, name):
             raise AttributeError(name)
-        if name in HARMLESS and not tape.is_symbolic:
+        if (name in HARMLESS or name.startswith("__dask")) and not tape.is_symbolic:
             return getattr(self._fastact_real(), name)
         if not (hasattr(cls, name) or tape.is_symbolic or name.startswith("_")):
             return self._column(getattr, name)
-        if callable(getattr(cls, name, None)) and not isinstance(getattr(cls, name), type):
+        found = getattr(cls, name, None)
+        if callable(found) and not isinstance(found, type) and name not in SEE_THEIR_CALLER:
             return functools.partial(self._call_method, name)
         return hand_over(left_to_library(f"`{name}`"), getattr, (self, name), {})
 
@@ -142,7 +147,7 @@ class Deferred(Visitor):
 
 
 def special_method(name: str, is_reflected: bool = False) -> Callable[..., Any]:
-    function = getattr(operator, name, None) or getattr(builtins, name)
+    function = FUNCTIONS_BY_NAME[name]
 
     def method(self: Deferred, *others: Any) -> Any:
         given = (*others, self) if is_reflected else (self, *others)
@@ -160,12 +165,29 @@ for name in [*BINARY.split()[:13], "divmod"]:
     setattr(Deferred, f"__r{name.rstrip('_')}__", special_method(name, is_reflected=True))
 
 
+@functools.lru_cache(64)
+def class_for(cls: type) -> type:
+    """So that `type(x)(...)` makes a real one, as libraries expect."""
+
+    def new(_: type, /, *given: Any, **named: Any) -> Any:
+        return hand_over(left_to_library(f"a {cls.__name__}"), cls, given, named)
+
+    return type(cls.__name__, (Deferred,), {"__slots__": (), "__new__": new})
+
+
+def standing_for(tape: Tape, term: Term) -> Deferred:
+    x: Deferred = object.__new__(class_for(term.library_class()))
+    object.__setattr__(x, "_tape", tape)
+    object.__setattr__(x, "_term", term)
+    return x
+
+
 def deferred(tape: Tape, container: Any) -> Deferred:
-    return Deferred(tape, Term(container))
+    return standing_for(tape, Term(container))
 
 
 def is_deferred(value: Any) -> bool:
-    return type(value) is Deferred
+    return issubclass(type(value), Deferred)
 
 
 def left_to_library(culprit: str) -> Handover:
@@ -187,7 +209,7 @@ def put_off(tape: Tape, function: Callable[..., Any], given: tuple[Any, ...]) ->
         return None
     if (term := terms.step(function, operands, is_plain=tape.is_symbolic)) is None:
         return None
-    result = Deferred(tape, term)
+    result = standing_for(tape, term)
     tape.visitors.pending[id(result)] = result
     if term.depth > terms.MOST_STEPS and not tape.is_symbolic:
         result._fastact_real()

@@ -115,7 +115,7 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
     def viewing(x: StandIn, *given: Any, **named: Any) -> Any:
         if x._is_scalar:
             return None
-        x._settle()
+        x._give_memory()
         result = function(x._array, *given, **named)
         parts = result if type(result) is list else [result]
         if not all(type(part) is np.ndarray for part in parts):
@@ -129,7 +129,7 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
 def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
     if x._is_scalar or order != "C":
         return None
-    x._settle()
+    x._give_memory()
     result = x._array.reshape(*shape)
     if not result.size or np.may_share_memory(result, x._array):
         return x._tape.adopt(result, x)
@@ -146,7 +146,7 @@ def flatten(x: StandIn, order: str = "C") -> Any:
 
 
 def ravel(x: StandIn, order: str = "C") -> Any:
-    x._settle()
+    x._give_memory()
     return reshape(x, -1, order=order) if x._array.flags.c_contiguous else flatten(x, order)
 
 

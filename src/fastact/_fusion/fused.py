@@ -155,8 +155,8 @@ def fuse(function: Callable[..., Any] | None = None, /, *, strict: bool = False)
     Returns
     -------
     function
-        It takes the same arguments, and also `out`, `where` and `dtype` unless the function has
-        parameters of those names. It has the methods `grad` and `explain`.
+        It takes the same arguments, and also `out`, `where` and `dtype` unless the function
+        takes such keywords itself. It has the methods `grad` and `explain`.
 
     Examples
     --------
@@ -174,6 +174,7 @@ def fuse(function: Callable[..., Any] | None = None, /, *, strict: bool = False)
         raise TypeError(f"fuse: needs a function, not {type(function).__name__}")
     body = function._body if isinstance(function, Fused) else function
     name = getattr(function, "__name__", "a fused function")
-    fused = Fused(body, name, CALL_KEYWORDS.difference(Signature(body).parameters), strict)
+    strict |= isinstance(function, Fused) and function._is_strict
+    fused = Fused(body, name, CALL_KEYWORDS - Signature(body).keywords_among(CALL_KEYWORDS), strict)
     functools.update_wrapper(fused, body)
     return fused

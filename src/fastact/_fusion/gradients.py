@@ -24,10 +24,11 @@ from .._core import (
 )
 from .arguments import Request, is_array, is_number
 from .calls import outs_in, strictly
-from .deferred import Deferred, is_deferred
+from .deferred import Deferred, is_deferred, standing_for
 from .handovers import hand_over, is_visitor
 from .journal import Journal
 from .recipes import Elementwise, Recipe
+from .shadows import Spot
 from .terms import Term, recipe_of
 from .visitors import visitors_of
 from .watching import Handover
@@ -38,7 +39,7 @@ def gradient(f: Any, dy: Any, given: tuple[Any, ...], named: dict[str, Any], wrt
     if any(is_visitor(a) or (type(a) is StandIn and a._tape.is_open) for a in arguments):
         handover = Handover(f"{f._name}.grad, which is not one of the elementwise functions")
         return hand_over(handover, functools.partial(f.grad, wrt=wrt), (dy, *given), named)
-    out = named.pop("out", None) if "out" in f._call_keywords else None
+    out = named.pop("out", None) if "out" not in f._signature.parameters else None
     request = Request(f, given, named, wrt)
     outs = outs_in(request.name, out, len(request.wanted), request.returns_tuple)
     arrays = [*request.values.values(), *(dy if type(dy) is tuple else [dy]), *outs]
@@ -66,24 +67,30 @@ def of_arrays(request: Request, dy: Any, outs: tuple[Any, ...]) -> list[Any]:
         for x in values.values():
             if type(x) is StandIn:
                 journal.freeze(x)
-        with strictly(tape, name, request.f._is_strict):
-            seeds = [
-                (result.copy("K"), checked_dy(name, own_dy, result))
-                for result, own_dy in paired(name, request.run(values), dy)
-                if type(result) is StandIn and result._tape is tape and result._has_gradient
-            ]
-        if journal.refusal:
-            raise TypeError(journal.refusal)
-        journal.shadows |= {id(result): own_dy for result, own_dy in seeds}
+        try:
+            with strictly(tape, name, request.f._is_strict):
+                seeds = [
+                    (result.copy("K"), checked_dy(name, own_dy, result))
+                    for result, own_dy in paired(name, request.run(values), dy)
+                    if type(result) is StandIn and result._tape is tape and result._has_gradient
+                ]
+        finally:
+            journal.check()
+        for result, own_dy in seeds:
+            journal.shadows.add(Spot(result), own_dy)
         tape.flush_all_but(len(seeds))
     finally:
         finish(tape)
     pairs = list(zip(wanted.values(), outs, strict=True))
     journal.go_back({id(x): out for x, out in pairs if is_like(out, x)})
-    gradients = [journal.gradient_of(x) for x, _ in pairs]
+    gradients = [compact(journal.shadows.pop(x), out) for x, out in pairs]
     if any(out is not None and out is not g for g, out in zip(gradients, outs, strict=True)):
         return list(FusedCall(lambda *arrays: arrays, name)(*gradients, out=outs))
     return [g if g is out or g.ndim else g[()] for g, out in zip(gradients, outs, strict=True)]
+
+
+def compact(gradient: Any, out: Any) -> Any:
+    return gradient if gradient is out or gradient.base is None else gradient.copy("K")
 
 
 def is_like(out: Any, x: StandIn) -> bool:
@@ -148,7 +155,7 @@ def recipe_for(
     inputs = [Term(array, dtype) for array, dtype in zip(arrays, dtypes, strict=True)]
     try:
         with strictly(tape, name):
-            returned = run([Deferred(tape, term) for term in inputs])
+            returned = run([standing_for(tape, term) for term in inputs])
             results = list(returned) if type(returned) is tuple else [returned]
             if not all(map(is_deferred, results)):
                 tape.watcher.on_handover(

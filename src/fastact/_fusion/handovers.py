@@ -50,7 +50,7 @@ def make_ready(tape: Tape, stand_ins: list[StandIn], handover: Handover) -> None
     if tape.watcher:
         tape.watcher.on_handover(handover)
     if tape.visitors:
-        tape.visitors.settle()
+        tape.visitors.compute_pending()
     tape.flush()
     for x in stand_ins if tape.journal else ():
         tape.journal.thaw(x)
@@ -75,7 +75,9 @@ def hand_over(
         outcome.expose_operands()
     result = function(*mapped(real, given), **mapped(real, named))
     if result is None:  # such a function writes to its first operand
-        return outcome.on_write((*given, *named.values())[0])
+        for target in given[:1] or named.values():
+            outcome.on_write(target)
+        return None
     if type(result) is list and result and is_inert(first := first_of(result)):
         outcome.taken_back(first)  # as from tolist, where there may be millions
         return result
@@ -136,11 +138,10 @@ class Outcome:
 
     def array(self, result: Any) -> Any:
         for x in self.stand_ins if result.base is not None else ():
-            if np.may_share_memory(result, x._array) and not self.loses_gradient:
+            if np.may_share_memory(result, x._array):
+                if x._tape.journal and result.dtype != x.dtype and x.dtype.kind not in "biu":
+                    x._tape.journal.refuse(self.handover)
                 return x._tape.adopt(result, x) if x._tape.is_open else result
-            if np.may_share_memory(result, x._array):  # the operand's own gradient must survive
-                result = result.copy("K")
-                result.flags.writeable = False
         for other in () if self.loses_gradient else self.others:
             if type(other) is not np.ndarray or np.may_share_memory(other, result):
                 return self.outsider(result)

@@ -1,20 +1,15 @@
-"""What a gradient keeps of a call: each page that was computed, to go through again backward.
-
-Gradients pass from one page to an earlier one in shadows. A shadow is laid out like the memory that
-it belongs to, so a view of that memory has the same view of the shadow.
-"""
+"""What a gradient keeps of a call: each page that was computed, to go through again backward."""
 
 import functools
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import Form, StandIn, Tape, can_write_while_reading
+from .._core import Form, StandIn, Tape, can_write_while_reading, has_own_places
 from .._graphs.pages import backward_plan
+from .shadows import Array, Shadows, Spot, zeros_with_strides_of
 from .watching import Handover
 
-Array = NDArray[Any]
 plan_for = functools.lru_cache(256)(backward_plan)
 
 
@@ -29,40 +24,6 @@ class Record(NamedTuple):
     stored: list[int]  # the places that it writes
 
 
-class Spot(NamedTuple):
-    """Where a view lies in its root."""
-
-    root: StandIn
-    shape: tuple[int, ...]
-    offset: int | None  # None for the root itself
-    strides: tuple[int, ...]
-
-    @classmethod
-    def of(cls, x: StandIn) -> "Spot":
-        root, array = x._root, x._array
-        offset = None if x is root else address_of(array) - address_of(root._array)
-        return cls(root, array.shape, offset, array.strides)
-
-    def within(self, memory: Array) -> Array:
-        """`memory` is dense, and laid out like the root."""
-        if self.offset is None:
-            return memory
-        buffer = memory.ravel("K").view(np.uint8)
-        return np.ndarray(
-            self.shape, memory.dtype, buffer, self.offset * (0 not in self.shape), self.strides
-        )
-
-
-def address_of(array: Array) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
-
-
-def is_dense(array: Array) -> bool:
-    order = np.argsort(array.strides)[::-1]
-    return bool(array.transpose(order).flags.c_contiguous)
-
-
 class Entry(NamedTuple):
     record: Record
     values: list[Array]  # what its places held
@@ -75,26 +36,32 @@ class Journal:
         self.entries: list[Entry] = []
         self.frozen: dict[int, list[StandIn]] = {}  # the arguments, each with its views
         self.cuts: dict[int, tuple[StandIn, str]] = {}  # roots that a hand-over has written
-        self.shadows: dict[int, Array] = {}
+        self.arguments: list[tuple[StandIn, Array]] = []  # each with the caller's array
+        self.shadows = Shadows()
         self.refusal: str | None = None
 
     # While the body runs
 
     def freeze(self, argument: StandIn) -> None:
         self.frozen[id(argument)] = [argument]
+        self.arguments.append((argument, argument._array))
 
     def thaw(self, x: StandIn) -> None:
-        """Before anything may write to an argument, it moves to a copy, and its views with it."""
+        """Before anything may write to an argument, it moves to a copy, and its views with it. The
+        copy has the same strides, which decide whether a reshape is a view."""
         if id(x._root) in self.frozen:
             self.tape.flush()
-            family = self.frozen.pop(id(x._root))
-            spots, memory = [Spot.of(member) for member in family], x._root._array.copy("K")
-            for member, spot in zip(family, spots, strict=True):
+            family, array = self.frozen.pop(id(x._root)), x._root._array
+            layout = array if has_own_places(array) else np.empty_like(array)
+            memory = zeros_with_strides_of(layout, array.dtype)
+            memory[...] = array
+            for member, spot in [(member, Spot.of(member)) for member in family]:
                 member._array = spot.within(memory)
             x._root._is_argument = False
 
     def before_view(self, x: StandIn) -> None:
-        if id(x) in self.frozen and not is_dense(x._array):
+        """In an argument that is a broadcast, each element needs a place for its gradient."""
+        if id(x) in self.frozen and not has_own_places(x._array):
             self.thaw(x)
 
     def on_view(self, view: StandIn) -> None:
@@ -117,7 +84,7 @@ class Journal:
 
     def cut_off(self, x: StandIn, handover: Handover) -> None:
         """A gradient that comes back to this memory can go no further."""
-        if x.dtype.kind == "c":
+        if x.dtype.kind == "c" or x.itemsize > 8:  # no step could read it, to find that out
             self.refuse(handover)
         if x.dtype.kind not in "biu":
             x._root._is_active = True
@@ -132,6 +99,18 @@ class Journal:
 
     # Afterwards
 
+    def check(self) -> None:
+        """The body or NumPy may have swallowed a refusal, or raised another error for it."""
+        if self.refusal:
+            raise TypeError(self.refusal)
+        for x, array in self.arguments:
+            others = (other for y, other in self.arguments if y is not x)
+            if x._is_written and any(np.may_share_memory(array, other, 1000) for other in others):
+                raise TypeError(
+                    f"{self.name}: the body writes to an argument that shares memory with another, "
+                    "so neither has a gradient of its own; pass a copy"
+                )
+
     def go_back(self, outs: dict[int, Array]) -> None:
         """`outs` are by the id of an argument. One is used as its shadow if that is safe."""
         while self.entries:
@@ -141,13 +120,11 @@ class Journal:
     def go_back_through(self, entry: Entry, outs: dict[int, Array]) -> None:
         record, dys = entry.record, {}
         for k, result in enumerate(record.results):
-            if id(result) in self.shadows:
-                dys[k] = self.shadows.pop(id(result))
+            if result in self.shadows:
+                dys[k] = self.shadows.pop(result)
         for k, place in enumerate(record.stored, len(record.results)):
-            if id(entry.spots[place].root) in self.shadows:
-                shadow = self.shadow_at(entry.spots[place])
-                dys[k] = shadow.copy("K")
-                shadow[...] = 0
+            if entry.spots[place].root in self.shadows:
+                dys[k] = self.shadows.take(entry.spots[place])
         plan, reached = plan_for(record.key, tuple(dys)) if dys else (None, [])
         if plan is None:
             return
@@ -159,23 +136,7 @@ class Journal:
         given = [self.usable_out(outs, spot, spots, inputs, len(plan.passes)) for spot in spots]
         arrays = plan.run([*inputs, *given], record.forms, record.numbers)
         for spot, gradient in zip(spots, arrays[len(inputs) :], strict=False):
-            if spot.offset is None and id(spot.root) not in self.shadows:
-                self.shadows[id(spot.root)] = gradient
-            else:
-                shadow = self.shadow_at(spot)
-                with np.errstate(all="ignore"):
-                    shadow += gradient
-
-    def gradient_of(self, argument: StandIn) -> Array:
-        return self.shadow_at(Spot(argument, (), None, ()))
-
-    def shadow_at(self, spot: Spot) -> Array:
-        shadow, like = self.shadows.get(id(spot.root)), spot.root._array
-        if shadow is None or (spot.offset is not None and not same_layout(shadow, like)):
-            earlier, shadow = shadow, np.zeros_like(like, like.dtype.newbyteorder("="))
-            shadow[...] = 0 if earlier is None else earlier
-            self.shadows[id(spot.root)] = shadow
-        return spot.within(shadow)
+            self.shadows.add(spot, gradient)
 
     def usable_out(
         self,
@@ -186,7 +147,7 @@ class Journal:
         passes: int,
     ) -> Array | None:
         out = outs.get(id(spot.root))
-        if out is None or spot.offset is not None or id(spot.root) in self.shadows:
+        if out is None or spot.offset is not None or spot.root in self.shadows:
             return None
         if sum(other.root is spot.root for other in spots) > 1:
             return None
@@ -195,11 +156,6 @@ class Journal:
             if is_whole and all(can_write_while_reading(out, array) for array in inputs):
                 return out
         return None if any(np.may_share_memory(out, array) for array in inputs) else out
-
-
-def same_layout(first: Array, second: Array) -> bool:
-    axes = zip(first.shape, first.strides, second.strides, strict=True)
-    return all(length == 1 or one == other for length, one, other in axes)
 
 
 def element(x: StandIn, index: Any) -> StandIn:

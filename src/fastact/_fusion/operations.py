@@ -1,6 +1,7 @@
 """What becomes of an operation that _core could not record as it stood."""
 
 import builtins
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -31,6 +32,7 @@ BINARY = "add sub mul truediv pow and_ or_ xor floordiv mod matmul lshift rshift
 SPELLINGS = dict(zip(BINARY.split(), SYMBOLS, strict=True))
 SPELLINGS |= {f"i{name.rstrip('_')}": f"{symbol}=" for name, symbol in list(SPELLINGS.items())[:13]}
 SPELLINGS |= {"neg": "-", "pos": "+", "invert": "~", "contains": "in"}
+FUNCTIONS_BY_NAME = {"trunc": math.trunc} | vars(builtins) | vars(operator)
 SPELL_IT_OUT = f"spell it out, or {OUTSIDE}"
 ONE_NUMBER = Handover("a conversion to a Python number", "use NumPy's functions on the array")
 HANDOVERS = {
@@ -82,7 +84,7 @@ def container_among(operands: Operands) -> Any:
 
 def operate(name: str, *given: Any) -> Any:
     """An operator or a builtin, by its name."""
-    function, found = getattr(operator, name, None) or getattr(builtins, name), Operands(given)
+    function, found = FUNCTIONS_BY_NAME[name], Operands(given)
     if name == "setitem" and (operands := converted(given[::2], found.tape)):
         return function(operands[0], given[1], operands[1])
     if name not in SPELLINGS or name == "contains":
@@ -143,12 +145,14 @@ def attempt(function: Callable[..., Any], given: tuple[Any, ...], named: dict[st
 
 def call_function(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
     culprit, found, result = f"np.{function.__name__}", Operands(given, named), None
+    if not found.stand_ins and not any(map(is_visitor, found.others)):  # they are in a deque, say
+        return getattr(function, "_implementation", function)(*given, **named)
     if (container := container_among(found)) is not None:
         return container._fastact_function(function, given, named)
     is_elementwise = function is np.where or function is np.clip
     if is_elementwise and (operands := converted(given, found.tape)):
         return function(*operands, **named)
-    if found.tape and function in FUNCTIONS_OF_ANY:
+    if found.tape and function in FUNCTIONS_OF_ANY and (len(given) != 2 or not is_elementwise):
         result = attempt(FUNCTIONS_OF_ANY[function], given, named)
     elif found.tape and function in FUNCTIONS and given and type(given[0]) is StandIn:
         result = attempt(FUNCTIONS[function], given, named)

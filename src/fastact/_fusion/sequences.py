@@ -1,5 +1,6 @@
 """Lists and tuples of numbers. In arithmetic they are arrays; in all else, what they were."""
 
+import copy
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._calls.call import Call
-from .._core import Tape, as_array, mapped
+from .._core import Tape, as_array, holds_only_numbers, is_real_scalar, mapped
 from .handovers import Visitor
 from .operations import BINARY
 
@@ -17,19 +18,13 @@ class Numbers(Visitor):
     _original: Any
 
     def _fastact_real(self) -> Any:
-        if isinstance(self._original, list) and self._tape.is_open:
-            self._fastact_write_back()
         return self._original
 
-    def _fastact_write_back(self) -> None:
-        """The body may have changed the list."""
-        items = list(self)
-        if len(items) != len(self._original) or any(map(operator.is_not, items, self._original)):
-            self._original[:] = items
+    def _is_array(self) -> bool:
+        return self._tape.is_open and holds_only_numbers(list(self))
 
     def _fastact_operand(self) -> Any:
-        array = as_array(list(self))
-        return self._tape.adopt(array) if self._tape.is_open else array
+        return self._tape.adopt(as_array(list(self))) if self._is_array() else self._original
 
     def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, **named: Any) -> Any:
         return getattr(ufunc, method)(*map(as_operand, given), **mapped(as_operand, named))
@@ -60,8 +55,8 @@ def arithmetic(name: str, special: str, is_reflected: bool = False) -> Callable[
     """Beside a plain list or tuple, as in `shape + (1,)`, it is one too."""
 
     def method(self: Any, *other: Any) -> Any:
-        stays = other and (type(other[0]) in (list, tuple, str) or other[0] is None)
-        if stays or not self._tape.is_open:
+        is_numeric = all(is_real_scalar(x) or hasattr(type(x), "__array_ufunc__") for x in other)
+        if not (is_numeric and self._is_array()):
             own = getattr(type(self._original), special, None)
             return own(self, *other) if own else NotImplemented
         operands = [self._fastact_operand(), *map(as_operand, other)]
@@ -77,15 +72,49 @@ for name in [*BINARY.split(), "neg", "pos", "abs", "invert"]:
         setattr(Numbers, f"__r{bare}__", arithmetic(name, f"__r{bare}__", is_reflected=True))
 
 
+def changing(name: str) -> Callable[..., Any]:
+    """The caller's list is changed too."""
+
+    def method(self: Any, *given: Any, **named: Any) -> Any:
+        given = (list(given[0]),) if name == "extend" and given else given
+        result = getattr(list, name)(self, *given, **named)
+        if name in ("append", "extend", "pop"):
+            getattr(self._original, name)(*given)
+        else:
+            self._original[:] = self
+        return result
+
+    return method
+
+
 class NumberList(Numbers, list[Any]):
-    __iadd__, __imul__ = arithmetic("add", "__iadd__"), arithmetic("mul", "__imul__")
+    __imul__ = arithmetic("mul", "__mul__")
+
+    def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
+        if is_real_scalar(other) or hasattr(type(other), "__array_ufunc__"):
+            return self + other
+        self.extend(other)
+        return self
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        value = list(value) if type(index) is slice else value
+        list.__setitem__(self, index, value)
+        self._original[index] = value
+
+
+for name in "append extend insert pop remove clear sort reverse __delitem__".split():
+    setattr(NumberList, name, changing(name))
 
 
 class NumberTuple(Numbers, tuple[Any, ...]):
     __hash__ = tuple.__hash__
 
 
-def numbers_for(tape: Tape, sequence: list[Any] | tuple[Any, ...]) -> Numbers:
+def numbers_for(tape: Tape, sequence: Any) -> Any:
+    """Only its ends are looked at now, since it may be a long history that is never used as an
+    array. A gradient leaves the caller's list alone."""
+    if not holds_only_numbers([*sequence[:1], *sequence[-1:]]):
+        return sequence
     numbers = (NumberList if type(sequence) is list else NumberTuple)(sequence)
-    numbers._tape, numbers._original = tape, sequence
+    numbers._tape, numbers._original = tape, copy.copy(sequence) if tape.journal else sequence
     return numbers

@@ -71,7 +71,7 @@ def trace(body: Callable[..., Any], name: str, dtype: np.dtype[Any]) -> Trace:
 
 def as_result(result: Any, arguments: list[StandIn], tape: Tape) -> Any:
     if type(result) is StandIn:
-        return result.copy("K")
+        return result if result._array is None else result.copy("K")
     if not (arguments and is_real_scalar(result)):
         tape.watcher.on_handover(
             Handover(f"the result {result!r:.60}", "return an array, or a tuple of them")

@@ -16,6 +16,14 @@ from .functions import is_real
 from .recipes import Elementwise, Made, Recipe
 
 MOST_STEPS = 512
+ARITHMETIC: tuple[Any, ...] = (
+    operator.add,
+    operator.mul,
+    operator.truediv,
+    operator.pow,
+    operator.abs,
+)
+ARITHMETIC += (np.add, np.multiply, np.divide, np.power)
 
 
 @dataclass(eq=False)
@@ -34,6 +42,9 @@ class Term:
         is_bare = type(self.real) is np.ndarray
         dtype = self.dtype or (self.real.dtype if is_bare else containers.plain_dtype(self.real))
         return np.empty(0, dtype or object)
+
+    def library_class(self) -> type:
+        return type(max(reals_of([self]), key=containers.rank_of))
 
     def compute(self) -> tuple[str, int]:
         """Returns the library's name and the number of steps."""
@@ -103,8 +114,10 @@ def name_bare_arrays(operands: tuple[Any, ...]) -> None:
 def is_as_in_numpy(function: Any, samples: list[Any], dtype: Any, arrays: list[Any]) -> bool:
     """The libraries have their own ideas about the arithmetic of integers and of bools. And in some
     operations, pandas takes one of NumPy's scalars for a Python number."""
-    on_bools = (operator.add, operator.mul, operator.abs, np.add, np.multiply)
-    if dtype.kind in "iu" or (dtype.kind == "b" and function in on_bools):
+    kinds = {x.dtype.kind for x in samples if type(x) is np.ndarray}
+    if dtype.kind in "iu" or (function is np.clip and kinds & set("biu")):
+        return False
+    if kinds == {"b"} and function in ARITHMETIC and not any(type(x) is float for x in samples):
         return False
     is_narrow = any(type(x) is np.ndarray and x.dtype != np.float64 for x in samples)
     has_scalar = any(isinstance(x, np.generic) for x in samples)

@@ -10,10 +10,10 @@ import numpy as np
 
 from .._calls.libraries import tensors
 from .._calls.libraries.kinds import Kind, kind_of, kind_of_class
-from .._core import StandIn, Tape, can_stand_in_for, has_own_places, holds_only_numbers
+from .._core import StandIn, Tape, can_stand_in_for, has_own_places
 from .containers import LIBRARIES
 from .deferred import Deferred, deferred
-from .sequences import Numbers, numbers_for
+from .sequences import numbers_for
 
 
 class Visitors:
@@ -26,7 +26,7 @@ class Visitors:
         self.pending: weakref.WeakValueDictionary[int, Deferred] = weakref.WeakValueDictionary()
         self.is_exposed = False  # other code may write to a container's values unseen
 
-    def settle(self) -> None:
+    def compute_pending(self) -> None:
         """Before anything is handed over, since that may change what they were made from."""
         for container in list(self.pending.values()):
             container._fastact_real()
@@ -39,13 +39,10 @@ class Visitors:
         return result
 
     def leave(self) -> None:
-        for visitor in self.entered.values():
-            if isinstance(visitor, Numbers):
-                visitor._fastact_real()
         for tensor, x in self.tensors:
             if x._is_written:
                 sys.modules["torch"].autograd.graph.increment_version(tensor)
-        self.settle()
+        self.compute_pending()
 
 
 def visitors_of(tape: Tape) -> Visitors:
@@ -53,10 +50,6 @@ def visitors_of(tape: Tape) -> Visitors:
         tape.visitors = Visitors(tape)
     visitors: Visitors = tape.visitors
     return visitors
-
-
-def enter_sequence(tape: Tape, sequence: Any) -> Any:
-    return numbers_for(tape, sequence) if holds_only_numbers(sequence) else sequence
 
 
 def enter_tensor(tape: Tape, tensor: Any) -> Any:
@@ -98,7 +91,7 @@ def adapter_for(cls: type) -> Callable[[Tape, Any], Any] | None:
     if cls is StandIn:
         return enter_survivor
     if cls in (list, tuple):
-        return entering_once(enter_sequence)
+        return entering_once(numbers_for)
     if kind is Kind.TENSOR:
         return entering_once(enter_tensor)
     return entering_once(deferred) if kind in LIBRARIES else None

@@ -81,7 +81,7 @@ def guarded_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, .
     x, y, zero = sources[0], sources[-1], g.constant(0.0)
 
     def times(slope: Value) -> Value:
-        return g.apply("multiply" if g.is_ordinary(slope) else "times_slope", dz, slope)
+        return g.apply("times_slope", dz, slope)
 
     if kernel in ("add", "subtract", "maximum", "minimum", "where", CAST, ROUND):
         return plain_partials(g, value, dz)
@@ -92,8 +92,7 @@ def guarded_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, .
     if kernel in ("square", "exp"):
         return (times(g.apply("add", x, x) if kernel == "square" else value),)
     if kernel == "divide":
-        share = g.apply("divide", dz, y)
-        share = share if g.is_ordinary(y) else g.apply("where", dz, share, zero)
+        share = g.apply("where", dz, g.apply("divide", dz, y), zero)
         return share, times(g.apply("neg", g.apply("divide", value, y)))
     terms = plain_partials(g, value, dz)
     return tuple(term if term is None else g.apply("where", dz, term, zero) for term in terms)

@@ -128,7 +128,13 @@ def add_trace(g: Graph, trace: Trace, inputs: list[str]) -> list[str]:
         else:
             name = g.constant(source, dtype)
         translation.made[value] = {dtype: name}
-    return translation.results(trace.results)
+    names = translation.results(trace.results)
+    # A result in the inputs' own dtype is rounded by whoever widened them.
+    formats = [trace.nodes[value].site.format for value in trace.results]
+    return [
+        g.cast(name, dtype_for(format)) if format < Format.FLOAT32 and format != own else name
+        for name, format in zip(names, formats, strict=True)
+    ]
 
 
 def add_formula(g: Graph, formula: Replay, inputs: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ cpdef enum Entry:  # what a node is, if not a kernel, whose detail is its first 
     LATE_STORE  # the same, where another place overlaps that one
 
 cdef enum NumberClass:
-    PLUS_ZERO, ORDINARY, EXTREME
+    PLUS_ZERO, ORDINARY, ANY_NUMBER
 
 cdef enum:
     MOST_OPERANDS = 3
@@ -144,21 +144,44 @@ cdef class Page:
         self.node_count += 1
         return self.node_count - 1
 
-    cdef inline int slot_of(self, const double *numbers, int count) noexcept:
-        """Equal numbers share a slot if they are near, so that equal steps can be shared too."""
-        cdef int k
-        for k in range(self.number_count - count, max(self.number_count - 64, 0) - 1, -1):
-            if not memcmp(&self.numbers[k], numbers, count * sizeof(double)):
-                return k
+    cdef inline int slots_for(self, const double *numbers, int count) noexcept:
         memcpy(&self.numbers[self.number_count], numbers, count * sizeof(double))
         self.number_count += count
         return self.number_count - count
 
-    cdef inline int number(self, double value) noexcept:
-        cdef int kind = ORDINARY if is_ordinary(value) else EXTREME
-        if value == 0 and not signbit(value):
+    cdef inline int number(self, double value, bint is_a_bound=False) noexcept:
+        """A key says as little of a number as it can, so that new numbers find the old plan."""
+        cdef int kind = ORDINARY if is_a_bound and is_ordinary(value) else ANY_NUMBER
+        if is_a_bound and value == 0 and not signbit(value):
             kind = PLUS_ZERO
-        return self.add(NUMBER, NULL, 0, self.slot_of(&value, 1), c.FA_FLOAT64, EITHER, kind)
+        return self.add(NUMBER, NULL, 0, self.slots_for(&value, 1), c.FA_FLOAT64, EITHER, kind)
+
+    cdef inline int first_like_the_last(self) noexcept:
+        """Only here can it be seen that two steps are equal, since a plan knows no numbers."""
+        cdef int k, last = self.node_count - 1
+        cdef Node *node = &self.nodes[last]
+        for k in range(max(last - 64, 0), last):
+            if self.nodes[k].entry == node.entry and self.is_same_step(&self.nodes[k], node):
+                self.node_count = last
+                return k
+        return last
+
+    cdef bint is_same_step(self, const Node *a, const Node *b) noexcept:
+        cdef const Node *x
+        cdef const Node *y
+        for k in range(MOST_OPERANDS):
+            if a.sources[k] != b.sources[k]:
+                x, y = &self.nodes[a.sources[k]], &self.nodes[b.sources[k]]
+                if x.entry != NUMBER or y.entry != NUMBER or self.differ(x.detail, y.detail, 1):
+                    return False
+        if a.detail != b.detail and self.differ(a.detail, b.detail, c.FA_MAX_PARAMETERS):
+            return False
+        return a.format == b.format and a.computing == b.computing and a.form == b.form
+
+    cdef inline bint differ(self, int slot, int other, int count) noexcept:
+        return min(slot, other) < 0 or (
+            memcmp(&self.numbers[slot], &self.numbers[other], count * sizeof(double)) != 0
+        )
 
     cdef int cast(self, int source, int format, int form) except -1:
         """A number must be of that format already."""

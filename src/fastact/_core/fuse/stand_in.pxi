@@ -147,7 +147,7 @@ cdef class StandIn:
         root.exposures += change
         self._tape.has_exposed_argument |= root._is_argument
 
-    cpdef _settle(self):
+    cpdef _give_memory(self):
         """Before a view is taken."""
         if self._tape.is_symbolic:
             fusion.refuse_symbolic(self._tape, "a view")
@@ -205,7 +205,7 @@ cdef class StandIn:
     def __getitem__(self, index):
         if self._is_scalar or not is_basic_index(index, True):
             return fusion.operate("getitem", self, index)
-        self._settle()
+        self._give_memory()
         part = self._array[index]
         if self._tape.page is None:
             return part
@@ -232,13 +232,17 @@ cdef class StandIn:
         if index is ... or self._array is None and index == slice(None) and self.ndim:
             target = self
         else:
-            self._settle()
+            self._give_memory()
             target = self._array[index]
             if cnp.PyArray_CheckExact(target):
+                if type(index) is int and type(value) is StandIn and value._root is self.origin():
+                    fusion.check_no_shuffle(target, value._array)
                 target = stand_in_for(self._tape, target, self)
             elif self._tape.journal is not None:
                 target = self[(*index, ...) if type(index) is tuple else (index, ...)]
             elif type(value) is StandIn and not value.ndim or np.isscalar(value):
+                if self._tape.visitors is not None:
+                    self._tape.visitors.compute_pending()
                 self._tape.flush()  # one element is written faster than it is recorded
                 self._array[index] = value if type(value) is not StandIn else fusion.now(value)
                 self.origin()._is_written = True
@@ -429,6 +433,9 @@ cdef class StandIn:
 
     def __round__(self, *digits):
         return fusion.operate("round", self, *digits)
+
+    def __trunc__(self):
+        return fusion.operate("trunc", self)
 
     def __reduce_ex__(self, protocol):
         return fusion.escape(self, "pickling").copy("K").__reduce_ex__(protocol)

@@ -168,6 +168,8 @@ cdef class Tape:
                 self.journal.before_store(target, self.is_active(step))
             if not self.can_write(target):
                 return None
+            if self.visitors is not None and target._array is not None:
+                self.visitors.compute_pending()  # a container may have this memory
         self.lock()
         try:
             return self.record_in_turn(step, target) if self.page is not None else None
@@ -199,13 +201,13 @@ cdef class Tape:
         if target is not None and target._array is not None:
             self.computes_at_once = self.is_exposed(target)
         for k in range(count):
-            sources[k] = self.node_of(&step.operands[k])
+            sources[k] = self.node_of(&step.operands[k], step.entry in (MAXIMUM, MINIMUM))
         if target is not None:
             if target._array is not None:
                 place = page.place_of(target, self.journal is not None)
             sources[count] = target.node if place == NOWHERE else page.places[place].load
         cdef int form = page.broadcast(sources, count + (target is not None), step.in_c_order)
-        if form != NOWHERE and target is not None:
+        if form != NOWHERE and target is not None and not self.is_symbolic:
             fits = (<Form>page.forms[form]).shape_number == page.nodes[sources[count]].shape
             form = <int>page.nodes[sources[count]].form if fits else NOWHERE
         if form == NOWHERE:
@@ -236,10 +238,11 @@ cdef class Tape:
                 if step.operands[k].array and step.operands[k].type <= c.FA_FLOAT32:
                     self.watcher.on_widening(DTYPES[step.operands[k].type])
         if step.parameters:
-            detail = page.slot_of(step.parameters, c.FA_MAX_PARAMETERS)
+            detail = page.slots_for(step.parameters, c.FA_MAX_PARAMETERS)
         if self.is_wide and computing == c.FA_FLOAT32:
             computing = c.FA_FLOAT64
-        return page.add(step.entry, sources, step.count, detail, step.format, computing, form)
+        page.add(step.entry, sources, step.count, detail, step.format, computing, form)
+        return page.first_like_the_last()
 
     cdef int write(self, StandIn target, int place, int node) except -1:
         cdef Page page = self.page
@@ -268,9 +271,9 @@ cdef class Tape:
                     return True
         return False
 
-    cdef inline int node_of(self, Operand *operand) except -1:
+    cdef inline int node_of(self, Operand *operand, bint is_a_bound) except -1:
         if not operand.array:
-            return self.page.number(operand.number)
+            return self.page.number(operand.number, is_a_bound)
         array = <object>operand.array
         cdef StandIn x = <StandIn>array if type(array) is StandIn else outsider(self, array)
         if x._array is None:
