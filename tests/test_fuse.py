@@ -605,6 +605,18 @@ def test_as_the_activation_of_another_op(dtype):
     np.testing.assert_array_equal(got, expected)
 
 
+def test_as_an_activation_it_follows_the_ops_own_rules():
+    own = fuse(lambda z: fastact.tanh(z))
+    for x, y, named in [(X, Y[:, 0], {"axis": 0}), (X.astype("i2"), 2, {}), (1, 2.5, {})]:
+        assert_same_bits(fastact.add(x, y, own, **named), fastact.add(x, y, "tanh", **named))
+        pairs = (grad.add(1.0, x, y, activation, **named) for activation in (own, "tanh"))
+        for got, expected in zip(*pairs, strict=True):
+            np.testing.assert_allclose(got, expected, 1e-6, strict=True)
+    outs = np.empty_like(X), np.empty(5, "f4")
+    assert grad.add(1.0, X, Y[:, 0], own, axis=0, out=outs)[1] is outs[1]
+    assert_same_bits(fastact.add(X, Y, own, dtype="f8"), fastact.add(X, Y, "tanh", dtype="f8"))
+
+
 def test_it_keeps_its_name_docstring_and_signature():
     assert (softcap.__name__, softcap.__doc__) == ("softcap", "A smooth clamp.")
     assert str(inspect.signature(softcap)) == "(x, cap=30.0)"

@@ -6,49 +6,33 @@ from typing import Any
 import numpy as np
 
 from .._calls.call import Call
-from .._core import Role, StandIn, common_dtype, float_dtype, is_real_scalar
+from .._calls.libraries.labelled import as_float
+from .._core import FusedCall, Role, common_dtype, float_dtype
 from .._functions import FUNCTIONS
+from .functions import is_real
 
 
 def call_around_fused(call: Call) -> tuple[Any, ...]:
     """The op and its activation become the body of another fused function."""
-    op, geometry, activation = call.op, call.geometry(), call.activation
+    op = call.op
     x, y, *dy = (
         operand if shape == np.shape(operand) else operand.reshape(shape)
-        for operand, shape in zip(call.operands, geometry.entering, strict=True)
+        for operand, shape in zip(call.operands, call.geometry().entering, strict=True)
     )
     dtypes = [a.dtype for a in (x, y) if hasattr(a, "dtype")]
     own = as_float(common_dtype(op.name, dtypes))
     result = own if call.dtype is None else float_dtype(op.name, call.dtype)
-    body = functools.partial(
-        activated, op.name, op.formula, activation, common_dtype(op.name, [own, result])
-    )
-    fused = type(activation)(body, op.name)
+    body = functools.partial(activated, op, call.activation, common_dtype(op.name, [own, result]))
+    fused = type(call.activation)(body, op.name)
     if Role.DY not in op.operands.values():
-        x, y = (np.asarray(a, own) if not dtypes else a for a in (x, y))
-        return (fused(x, y, out=call.outs[0], dtype=result),)
+        return (fused(x if dtypes else np.asarray(x, own), y, out=call.outs[0], dtype=result),)
 
-    x, y = (
-        np.asarray(a, own) if is_real_scalar(a) else a.astype(as_float(a.dtype), copy=False)
-        for a in (x, y)
-    )
-    is_placed = geometry.entering[1] != np.shape(call.operands[1])
-    outs = (call.outs[0], None) if is_placed and call.outs[1] is not None else call.outs
-    if outs is not call.outs:
-        outs = (None, None)
-    dx, dy_ = fused.grad(*dy, x, y, out=outs)
-    if not is_placed:
-        return dx, dy_
-    gradients = dx, dy_.reshape(np.shape(call.operands[1]))
-    return (
-        gradients
-        if outs is call.outs
-        else type(activation)(lambda *g: g, op.name)(*gradients, out=call.outs)
-    )
-
-
-def as_float(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(float) if dtype.kind in "biu" else dtype
+    x, y = (np.asarray(a, as_float(getattr(a, "dtype", own))) for a in (x, y))
+    if y.shape == np.shape(call.operands[1]):
+        return tuple(fused.grad(*dy, x, y, out=call.outs))
+    for_x, for_y = fused.grad(*dy, x, y)
+    deliver = FusedCall(lambda *gradients: gradients, op.name)
+    return tuple(deliver(for_x, for_y.reshape(np.shape(call.operands[1])), out=call.outs))
 
 
 class OwnFunctions:
@@ -58,21 +42,18 @@ class OwnFunctions:
         return FUNCTIONS[kernel](*operands)
 
 
-def activated(name: str, formula: Any, activation: Any, dtype: Any, x: Any, y: Any) -> Any:
+def activated(op: Any, activation: Any, dtype: Any, x: Any, y: Any) -> Any:
+    rule = f"{op.name}: an activation must be a one-array elementwise function"
+
     def checked(z: Any) -> Any:
         try:
             result = activation(z)
         except TypeError as error:
-            error.add_note(f"{name}: an activation must be a one-array elementwise function")
+            error.add_note(rule)
             raise
-        if (type(result) not in (StandIn, np.ndarray) and not is_real_scalar(result)) or np.shape(
-            result
-        ) not in (np.shape(z), ()):
-            raise TypeError(f"{name}: an activation must be a one-array elementwise function")
+        if not is_real(result) or np.shape(result) not in (np.shape(z), ()):
+            raise TypeError(rule)
         return result if np.shape(result) == np.shape(z) else np.full_like(z, result)
 
-    operands = (
-        a if is_real_scalar(a) and type(a) is not StandIn else a.astype(dtype, copy=False)
-        for a in (x, y)
-    )
-    return formula(OwnFunctions(), checked, *operands)
+    operands = (a.astype(dtype, copy=False) if hasattr(a, "dtype") else a for a in (x, y))
+    return op.formula(OwnFunctions(), checked, *operands)

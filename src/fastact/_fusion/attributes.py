@@ -72,11 +72,7 @@ def check_no_shuffle(row: Any, other_row: Any) -> None:
     assignment, which loses one of each pair. They show by being compiled code."""
     caller = sys._getframe(1)
     is_compiled = caller.f_code.co_code[caller.f_lasti] != dis.opmap["STORE_SUBSCR"]
-    if (
-        is_compiled
-        and row.shape == other_row.shape
-        and not np.may_share_memory(row, other_row, 1000)
-    ):
+    if is_compiled and row.shape == other_row.shape and not np.shares_memory(row, other_row):
         raise TypeError(
             "fuse: to shuffle or swap the rows of x in compiled code, pass np.asarray(x)"
         )

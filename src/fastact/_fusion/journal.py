@@ -105,7 +105,7 @@ class Journal:
             raise TypeError(self.refusal)
         for x, array in self.arguments:
             others = (other for y, other in self.arguments if y is not x)
-            if x._is_written and any(np.may_share_memory(array, other, 1000) for other in others):
+            if x._is_written and any(np.shares_memory(array, other) for other in others):
                 raise TypeError(
                     f"{self.name}: the body writes to an argument that shares memory with another, "
                     "so neither has a gradient of its own; pass a copy"

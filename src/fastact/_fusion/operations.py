@@ -32,7 +32,7 @@ BINARY = "add sub mul truediv pow and_ or_ xor floordiv mod matmul lshift rshift
 SPELLINGS = dict(zip(BINARY.split(), SYMBOLS, strict=True))
 SPELLINGS |= {f"i{name.rstrip('_')}": f"{symbol}=" for name, symbol in list(SPELLINGS.items())[:13]}
 SPELLINGS |= {"neg": "-", "pos": "+", "invert": "~", "contains": "in"}
-FUNCTIONS_BY_NAME = {"trunc": math.trunc} | vars(builtins) | vars(operator)
+FUNCTIONS_BY_NAME: dict[str, Any] = {"trunc": math.trunc} | vars(builtins) | vars(operator)
 SPELL_IT_OUT = f"spell it out, or {OUTSIDE}"
 ONE_NUMBER = Handover("a conversion to a Python number", "use NumPy's functions on the array")
 HANDOVERS = {
