@@ -148,6 +148,11 @@ def resident_growth(call):
     return resident_bytes("VmHWM") - before
 
 
+def assert_close(got, expected, tolerance):
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(got, expected, tolerance)
+
+
 def peak_memory(call):
     """The most bytes that a call adds, after one to warm it up.
 

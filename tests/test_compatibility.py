@@ -25,6 +25,9 @@ def test_a_signature_only_gains_optional_keywords(entry):
         pytest.importorskip("onnx")
         __import__("fastact.onnx")
     today = parameters_of(functools.reduce(getattr, entry["signature"].split("."), fastact))
+    # A parameter may gain a default.
+    relaxed = {p.rpartition(" ")[0]: p for p in entry["parameters"] if p.endswith(" required")}
+    today = [relaxed.get(" ".join(p.split()[:2]), p) for p in today]
     assert [p for p in today if p in entry["parameters"]] == entry["parameters"]
     for added in set(today) - set(entry["parameters"]):
         _, kind, default = added.split(" ", 2)

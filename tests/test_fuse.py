@@ -17,6 +17,7 @@ import scipy.optimize
 import scipy.special
 from precision import DTYPES, FLOAT32
 from support import (
+    assert_close,
     assert_same_bits,
     cast,
     every_dtype,
@@ -528,7 +529,7 @@ def test_a_call_within_a_body_takes_them_too():
     ],
 )
 def test_a_handover_is_done_or_else_refused_with_its_line_and_a_way_out(body, culprit, way_out):
-    np.testing.assert_allclose(fuse(body)(X), body(X), 1e-6, strict=True)
+    assert_close(fuse(body)(X), body(X), 1e-6)
     out = np.ones_like(X)
     with pytest.raises(TypeError) as error:
         fuse(strict=True)(body)(X, out=out)
@@ -611,7 +612,7 @@ def test_as_an_activation_it_follows_the_ops_own_rules():
         assert_same_bits(fastact.add(x, y, own, **named), fastact.add(x, y, "tanh", **named))
         pairs = (grad.add(1.0, x, y, activation, **named) for activation in (own, "tanh"))
         for got, expected in zip(*pairs, strict=True):
-            np.testing.assert_allclose(got, expected, 1e-6, strict=True)
+            assert_close(got, expected, 1e-6)
     outs = np.empty_like(X), np.empty(5, "f4")
     assert grad.add(1.0, X, Y[:, 0], own, axis=0, out=outs)[1] is outs[1]
     assert_same_bits(fastact.add(X, Y, own, dtype="f8"), fastact.add(X, Y, "tanh", dtype="f8"))

@@ -6,7 +6,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import assert_same_bits, cast, effort, every_dtype, peak_memory, specials, uniform
+from support import (
+    assert_close,
+    assert_same_bits,
+    cast,
+    effort,
+    every_dtype,
+    peak_memory,
+    specials,
+    uniform,
+)
 
 import fastact
 from fastact import fuse
@@ -75,7 +84,7 @@ def test_wrt():
         (1, np.sum(-2 * x * decay)),
         ("gain", decay.sum()),
     ]:
-        np.testing.assert_allclose(fused.grad(1.0, x, 0.5, wrt=wrt), expected, 1e-12, strict=True)
+        assert_close(fused.grad(1.0, x, 0.5, wrt=wrt), expected, 1e-12)
     drate, dx = fused.grad(1.0, X, rate=0.5, wrt=("rate", 0))
     assert (type(drate), dx.dtype) == (np.float64, np.float32)
     assert_same_bits(dx, fused.grad(1.0, X, 0.5))
@@ -248,6 +257,7 @@ STATEMENTS = """\
 {v} = {a} * {b}[0, 0] | {v} = {a} if ({b} > 0).any() else -{a} | {v} = narrowed({a}) * {b}"""
 
 
+@pytest.mark.filterwarnings("ignore:The use of `x.T`")
 @pytest.mark.parametrize("batch", range(4))
 def test_through_views_writes_and_branches_they_are_torchs(batch):
     torch = pytest.importorskip("torch")

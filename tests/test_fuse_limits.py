@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same_bits, effort, peak_memory, uniform
+from support import assert_same_bits, effort, needs_numpy_2, peak_memory, uniform
 
 import fastact
 from fastact import fuse
@@ -71,6 +71,7 @@ def test_any_number_of_arrays_and_shapes():
             assert_same_bits(got, wanted)
 
 
+@needs_numpy_2
 def test_mixed_precisions_keep_few_arrays_at_a_time():
     def body(x):
         for _ in range(100):

@@ -37,7 +37,7 @@ cdef inline intptr_t element_count(int ndim, const intptr_t *shape) noexcept:
     for k in range(ndim):
         count *= <size_t>shape[k]
         rough *= shape[k]
-    return <intptr_t>count if not count and not rough > 0 or rough <= PY_SSIZE_T_MAX else -1
+    return -1 if rough >= <double>PY_SSIZE_T_MAX else <intptr_t>count
 
 
 cdef inline void broadcast_strides(intptr_t *strides, cnp.ndarray array, int ndim) noexcept:

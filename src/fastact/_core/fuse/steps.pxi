@@ -6,7 +6,7 @@ cdef int DIVIDE = ELEMENTWISE_KERNELS["divide"], POWER = ELEMENTWISE_KERNELS["po
 cdef int SQUARE = ELEMENTWISE_KERNELS["square"], SQRT = ELEMENTWISE_KERNELS["sqrt"]
 cdef int RECIPROCAL = ELEMENTWISE_KERNELS["reciprocal"], CHOOSE = ELEMENTWISE_KERNELS["where"]
 cdef int MAXIMUM = ELEMENTWISE_KERNELS["maximum"], MINIMUM = ELEMENTWISE_KERNELS["minimum"]
-cdef double EXACT_IN_FLOAT32 = 2.0 ** 24, EXACT_IN_FLOAT64 = 2.0 ** 53
+cdef double EXACT_IN_FLOAT32 = 2.0 ** 24
 cdef object FLOAT64_SCALAR = np.float64
 
 UFUNCS = {}  # each Ufunc, by NumPy's or SciPy's own object
@@ -59,10 +59,15 @@ cdef inline void begin(Step *step, int entry, int format, int computing, int cou
 
 
 cdef inline bint may_be_inexact(const Operand *operand) noexcept:
-    """Whether an integer might not survive in float64."""
-    if operand.array:
-        return operand.type in (c.FA_INT64, c.FA_UINT64)
-    return not fabs(operand.number) < EXACT_IN_FLOAT64
+    """Whether an array of integers might not survive in float64."""
+    return operand.array and operand.type in (c.FA_INT64, c.FA_UINT64)
+
+
+cdef bint can_compare_as_floats(const Operand *x, const Operand *y) noexcept:
+    """Of integers. NumPy may refuse a number that is too large for a C long."""
+    if not (x.array or fabs(x.number) < 2.0 ** 31) or not (y.array or fabs(y.number) < 2.0 ** 31):
+        return False
+    return not (may_be_inexact(x) and may_be_inexact(y))
 
 
 cdef object apply_ufunc(Tape tape, Ufunc ufunc, a, b, out):
@@ -76,7 +81,7 @@ cdef object apply_ufunc(Tape tape, Ufunc ufunc, a, b, out):
         begin(&step, ufunc.kernel, loop, computing_format(loop), ufunc.arity)
     elif loop == c.FA_BOOL and ufunc.on_bools != NOWHERE:
         begin(&step, ufunc.on_bools, loop, EITHER, ufunc.arity)
-    elif ufunc.compares and loop != UNSUPPORTED and not (may_be_inexact(x) and may_be_inexact(y)):
+    elif ufunc.compares and loop != UNSUPPORTED and can_compare_as_floats(x, y):
         begin(&step, ufunc.kernel, loop, c.FA_FLOAT64, ufunc.arity)
     else:
         return None
