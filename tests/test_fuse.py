@@ -529,7 +529,7 @@ def test_a_call_within_a_body_takes_them_too():
     ],
 )
 def test_a_handover_is_done_or_else_refused_with_its_line_and_a_way_out(body, culprit, way_out):
-    assert_close(fuse(body)(X), body(X), 1e-6)
+    assert_close(np.asarray(fuse(body)(X)), np.asarray(body(X)), 1e-6)
     out = np.ones_like(X)
     with pytest.raises(TypeError) as error:
         fuse(strict=True)(body)(X, out=out)
