@@ -63,11 +63,13 @@ cdef inline bint may_be_inexact(const Operand *operand) noexcept:
     return operand.array and operand.type in (c.FA_INT64, c.FA_UINT64)
 
 
+cdef inline bint fits_a_long(const Operand *operand) noexcept:
+    """NumPy may refuse a number that does not."""
+    return operand.array or fabs(operand.number) < 2.0 ** 31
+
+
 cdef bint can_compare_as_floats(const Operand *x, const Operand *y) noexcept:
-    """Of integers. NumPy may refuse a number that is too large for a C long."""
-    if not (x.array or fabs(x.number) < 2.0 ** 31) or not (y.array or fabs(y.number) < 2.0 ** 31):
-        return False
-    return not (may_be_inexact(x) and may_be_inexact(y))
+    return fits_a_long(x) and fits_a_long(y) and not (may_be_inexact(x) and may_be_inexact(y))
 
 
 cdef object apply_ufunc(Tape tape, Ufunc ufunc, a, b, out):
@@ -154,8 +156,10 @@ cdef inline bint is_small_integer(const Operand *operand, double limit) noexcept
 
 cdef bint can_cast(const Operand *operand, int format) except -1:
     """Integers pass through floats, and NumPy checks a number against an integer dtype."""
-    if is_float(format) or format == c.FA_BOOL:
+    if is_float(format):
         return True
+    if format == c.FA_BOOL:
+        return operand.type != WEAK_INT or fits_a_long(operand)
     if not operand.array:
         return operand.number >= 0 and is_small_integer(operand, 128)
     if is_float(operand.type) or operand.type == WEAK_FLOAT:
