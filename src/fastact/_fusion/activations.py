@@ -7,8 +7,9 @@ import numpy as np
 
 from .._calls.call import Call
 from .._calls.libraries.labelled import as_float
-from .._core import FusedCall, Role, common_dtype, float_dtype
+from .._core import Role, common_dtype, float_dtype
 from .._functions import FUNCTIONS
+from .calls import copied_to
 from .functions import is_real
 
 
@@ -31,8 +32,7 @@ def call_around_fused(call: Call) -> tuple[Any, ...]:
     if y.shape == np.shape(call.operands[1]):
         return tuple(fused.grad(*dy, x, y, out=call.outs))
     for_x, for_y = fused.grad(*dy, x, y)
-    deliver = FusedCall(lambda *gradients: gradients, op.name)
-    return tuple(deliver(for_x, for_y.reshape(np.shape(call.operands[1])), out=call.outs))
+    return copied_to(op.name, (for_x, for_y.reshape(np.shape(call.operands[1]))), call.outs)
 
 
 class OwnFunctions:

@@ -146,6 +146,11 @@ def copy_results(call: Call) -> tuple[Any, ...]:
     results = call.operands
     if any(out is None for out in call.outs):  # as Dask asks
         return tuple(np.array(result) for result in results)
-    same = FusedCall(lambda *arrays: arrays, call.op.name)
-    written: tuple[Any, ...] = same(*results, out=call.outs, where=call.where)
+    return copied_to(call.op.name, results, call.outs, call.where)
+
+
+def copied_to(name: str, arrays: Any, outs: tuple[Any, ...], where: Any = True) -> tuple[Any, ...]:
+    """By the rules of a fused call's `out`. An array whose out is None is returned as it is."""
+    same = FusedCall(lambda *given: given, name)
+    written: tuple[Any, ...] = same(*arrays, out=outs, where=where)
     return written

@@ -12,7 +12,6 @@ from .._calls.libraries import array_in, dtype_of
 from .._calls.libraries.kinds import Kind, kind_of
 from .._calls.shapes import check_fits
 from .._core import (
-    FusedCall,
     Role,
     StandIn,
     Tape,
@@ -23,7 +22,7 @@ from .._core import (
     is_real_scalar,
 )
 from .arguments import Request, is_array, is_number
-from .calls import outs_in, strictly
+from .calls import copied_to, outs_in, strictly
 from .deferred import Deferred, is_deferred, standing_for
 from .handovers import hand_over, is_visitor
 from .journal import Journal
@@ -85,7 +84,7 @@ def of_arrays(request: Request, dy: Any, outs: tuple[Any, ...]) -> list[Any]:
     journal.go_back({id(x): out for x, out in pairs if is_like(out, x)})
     gradients = [compact(journal.shadows.pop(x), out) for x, out in pairs]
     if any(out is not None and out is not g for g, out in zip(gradients, outs, strict=True)):
-        return list(FusedCall(lambda *arrays: arrays, name)(*gradients, out=outs))
+        return list(copied_to(name, gradients, outs))
     return [g if g is out or g.ndim else g[()] for g, out in zip(gradients, outs, strict=True)]
 
 

@@ -55,11 +55,9 @@ class Elementwise:
         operands = dict.fromkeys(names, Role.DATA) | dict.fromkeys(facts.pop("dys", ()), Role.DY)
         return cls(Op(name, Signature(), operands, takes_conditions=True, **facts), function)
 
-    def __call__(
-        self, operands: Any, outs: Any = None, where: Any = True, dtype: Any = None
-    ) -> Any:
+    def __call__(self, operands: Any, outs: Any = None, where: Any = True) -> Any:
         outs = outs or (None,) * self._op.output_count
-        return self._run(tuple(operands), tuple(outs), where, dtype, None, False, None, ())
+        return self._run(tuple(operands), tuple(outs), where, None, None, False, None, ())
 
     def _run(self, *arguments: Any) -> tuple[Any, ...]:
         call = Call(self, *arguments)  # type: ignore[arg-type]

@@ -39,13 +39,13 @@ class Spot(NamedTuple):
             return cls(root)
         return cls(root, array.shape, address_of(array) - address_of(root._array), array.strides)
 
-    def within(self, memory: Array, dtype: Any = None) -> Array:
+    def within(self, memory: Array) -> Array:
         """`memory` comes from zeros_with_strides_of."""
         if self.offset is None:
             return memory
         start = address_of(memory) - address_of(memory.base) + self.offset
         start = 0 if 0 in self.shape else start
-        return np.ndarray(self.shape, dtype or memory.dtype, memory.base, start, self.strides)
+        return np.ndarray(self.shape, memory.dtype, memory.base, start, self.strides)
 
 
 class Shadows:
