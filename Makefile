@@ -19,7 +19,7 @@ export WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 HOST := $(shell uname -m)
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] tools/*/*.c)
 CYTHON_FILES := $(wildcard src/fastact/_core/*.p?? src/fastact/_core/*/*.pxi)
-COMPILED := setup.py pyproject.toml $(wildcard csrc/*.def) $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
+COMPILED := setup.py pyproject.toml $(wildcard csrc/*.def csrc/*/*.def) $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
 PACKAGED := $(COMPILED) $(wildcard src/fastact/*.py* src/fastact/*/*.py src/fastact/*/*/*.py)
 PYTEST := -m pytest -q -n auto -p no:cacheprovider
 # For the runs that repeat the tests in another setting.

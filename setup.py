@@ -14,19 +14,17 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-KERNEL_SOURCES = ["csrc/kernels.c", "csrc/row_kernels.c"]
+KERNEL_SOURCES = ["csrc/elementwise/kernels.c", "csrc/rows/kernels.c"]
 
 # In these tables, a list applies if every word of its key is true of the compiler.
 COMMON_FLAGS = {
-    "unix": ["-std=c11", "-O3", "-g0", "-fvisibility=hidden"],
+    # Equal bits need every rounding to be the one that the source asks for.
+    "unix": ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-fno-fast-math", "-ffp-contract=off"],
     # With /GL, the linker may move one back end's instructions into another's code.
     "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise", "/GL-"],
     "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC
 }
-KERNEL_FLAGS = {
-    # Equal bits need every rounding to be the one that the source asks for.
-    "unix": ["-O2", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
-}
+KERNEL_FLAGS = {"unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"]}
 # These keep a vec's registers interleaved, and spill fewer. On x86 `portable` gains nothing.
 SCHEDULING = [
     "-fno-tree-ter",

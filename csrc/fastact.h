@@ -25,7 +25,8 @@ typedef struct {
     fa_format format;
     fa_format rounding; /* an output's values are rounded to this, and then stored as `format` */
     bool swapped, misaligned;
-    bool reduced; /* an output with one value for a whole row, or a sum over its zero strides */
+    bool reduced;  /* an output with one value for a whole row, or a sum over its zero strides */
+    uint8_t local; /* 0, or the number of a pass's local array, which has no data or strides */
 } fa_array;
 
 /* The arrays are the inputs, then the outputs. An input is an output itself, or apart from it. */
@@ -38,7 +39,7 @@ typedef struct {
     fa_format computing;   /* FA_FLOAT32 or FA_FLOAT64 */
     const double *parameters;
     const double *numbers; /* a program's constants, then the parameters that it fixes itself */
-    int row_outputs;       /* how many a row op has; a norm's gradient may be asked for dx alone */
+    int row_outputs;       /* how many of a row op's results are asked for */
 } fa_call;
 
 /* target = kernel(sources), with the addend added to the last source and the result multiplied by
@@ -74,10 +75,34 @@ typedef struct {
 /* Null if the program can run, else what is wrong with it. */
 const char *fa_check_program(fa_program *program);
 
-/* Both return false, with the outputs untouched, if memory runs out. A row op's absent arrays have
- * null data, and an input with one value for each row has strides of 0 along it. */
+/* A program that sums nothing, or else a row op. Its call has the shape of its pass, or has 1 for
+ * each of the whole axes, and so works on one value for each row. */
+typedef struct {
+    const fa_program *program;
+    uint32_t wanted; /* a bit for each of the program's outputs to compute */
+    int row_kernel;
+    fa_call call;
+} fa_stage;
+
+/* Stages that all run on one box of the shape, and then on the next. A local array exists for that
+ * box alone, and if it is `reduced`, has one value for each row. They are numbered as they come.
+ *
+ * No box cuts the whole axes. Only a reduction of rows/reductions.h may have other axes, and no
+ * stage may then read its result. Those other axes must be the same for all of the pass. */
+enum { FA_MAX_STAGES = 32, FA_MAX_LOCALS = 64 };
+typedef struct {
+    int ndim;
+    const intptr_t *shape;
+    uint64_t whole_axes;
+    const fa_stage *stages;
+    int stage_count;
+} fa_pass;
+
+/* All three return false, with the outputs untouched, if memory runs out. A row op's absent arrays
+ * have null data, and an input with one value for each row has strides of 0 along it. */
 bool fa_run_program(const fa_program *program, const fa_call *call);
 bool fa_run_rows(int kernel, const fa_call *call);
+bool fa_run_pass(const fa_pass *pass);
 
 /* An array in its own shape, which may be empty. */
 typedef struct {

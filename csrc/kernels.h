@@ -1,4 +1,4 @@
-/* What kernels.c offers the runtime, once per back end and precision. */
+/* What the two kernels.c offer the runtime, once per back end and precision. */
 #pragma once
 #include "fastact.h"
 
@@ -9,8 +9,9 @@ enum {
 };
 
 enum {
-#define LINK(name, arity, position) FA_LINK_##name##_##position,
-#include "links.def"
+#define KERNEL(name, arity, cost, traits)
+#define ROW(name, arity, cost, traits) FA_ROW_KERNEL_##name,
+#include "ops.def"
 };
 
 /* The traits of ops.def. */
@@ -33,6 +34,12 @@ enum { FA_MAX_LANES = 32, FA_VEC_BYTES = 128, FA_BLOCK_BYTES = 2 * FA_VEC_BYTES 
 enum { FA_CACHE_LINE = 64 };
 
 static inline size_t fa_smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static inline size_t fa_larger(size_t a, size_t b) { return a > b ? a : b; }
+
+static inline size_t fa_clamped(size_t count, size_t low, size_t high) {
+    return fa_smaller(fa_larger(count, low), high);
+}
 
 static inline size_t fa_size_of(fa_format format) {
     static const uint8_t sizes[] = {
@@ -72,7 +79,7 @@ typedef struct {
     char *data;
     ptrdiff_t along, across;
     fa_format format;
-    bool direct;        /* if not, only the batch's `read` and `write` can make sense of it */
+    bool is_plain;      /* if not, only the batch's `read` and `write` can make sense of it */
     bool per_row;       /* it has one value for a row, and is never staged */
     const void *layout; /* for those two */
     char *scratch;      /* where its panels are staged, if any may be */
@@ -80,10 +87,11 @@ typedef struct {
 
 /* Whether whole vectors can be moved in the direction that has this stride. */
 static inline bool fa_is_contiguous(const fa_row_array *array, ptrdiff_t stride) {
-    return array->direct && stride == (ptrdiff_t)fa_size_of(array->format);
+    return array->is_plain && stride == (ptrdiff_t)fa_size_of(array->format);
 }
 
-/* A batch's arrays. The inputs that are not named here come first, in the op's order. */
+/* A batch's arrays. The inputs that are not named here come first, in the op's order. An op of one
+ * input has its further results, with one value for each row, in the places after that. */
 enum { FA_ROW_CLASSES = 2, FA_ROW_DY, FA_ROW_OUTPUT, FA_ROW_ARRAYS };
 enum {
     FA_SHORT_ROW = 32,     /* rows shorter than this must run abreast */
@@ -103,10 +111,10 @@ typedef struct {
     char *highs, *lows;
 } fa_row_sums;
 
-/* What makes a row of a norm standard: ((x SCALING - CENTRE) - DRIFT) GAIN. */
+/* The results of a norm's statistics. A standard row is ((x SCALING - CENTRE) - DRIFT) GAIN. */
 enum { FA_SCALING, FA_CENTRE, FA_DRIFT, FA_GAIN, FA_STATISTICS };
 
-/* Evenly spaced rows, and one thread's memory for them. rows.c decides all this. */
+/* Evenly spaced rows, and one thread's memory for them. panels.c decides all this. */
 typedef struct {
     fa_row_array arrays[FA_ROW_ARRAYS]; /* the inputs, then the output */
     size_t rows, length;
@@ -116,9 +124,7 @@ typedef struct {
     char *work, *values, *partials[2], *spare;
     ptrdiff_t pitch; /* from one row to the next in scratch memory, unless abreast */
     fa_row_transfer *read, *write;
-    /* For a norm's gradient; runtime/weights.c says when it gets which. */
-    fa_row_sums sums[2];             /* for the weight and the bias, unless null */
-    char *statistics[FA_STATISTICS]; /* unless null, it writes these and nothing else */
+    fa_row_sums sums[2]; /* of a norm's gradient, for the weight and the bias, unless null */
 } fa_row_batch;
 
 /* Passes read only the computing type, but can store any format that the kernels take. */
@@ -138,10 +144,6 @@ typedef struct {
     /* On whole blocks. All sources are in the computing type. */
     void (*chain)(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
                   size_t count);
-    /* The three take buffers of the computing type, readable up to FA_VEC_BYTES. */
-    double (*sum)(const void *terms, size_t count);
-    void (*accumulate)(void *totals, void *errors, const void *terms, size_t count);
-    void (*drain)(fa_row_sums totals, fa_row_sums part, size_t count); /* leaves zeros behind */
     /* Orders uncached stores before those that follow. */
     void (*fence)(void);
 } fa_kernels;

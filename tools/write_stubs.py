@@ -109,7 +109,7 @@ def stubs() -> dict[Path, str]:
     sources = {
         "": "grad, special",
         "_functions.arithmetic": "size",
-        "_fusion": "fuse",
+        "_fusion": "fuse, stop_gradient",
         "_registry": "Activation, get, names",
         "_runtime": "backend, backends, get_num_threads, set_num_threads",
     }

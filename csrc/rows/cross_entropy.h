@@ -12,7 +12,7 @@ _Static_assert((int)LOSS_VALUES <= FA_ROW_VALUES, "the runtime makes room for th
 
 INLINE void move_entry(const panel *p, int k, size_t row, size_t i, real *value) {
     const fa_row_array *array = &p->batch->arrays[k];
-    if (array->direct && array->format == REAL_FORMAT) {
+    if (array->is_plain && array->format == REAL_FORMAT) {
         real *own = (real *)corner_of(array, p->first_row + row, i);
         *(k == OUT ? own : value) = *(k == OUT ? value : own);
     } else {
@@ -70,7 +70,7 @@ static void cross_entropy_row(panel *p) {
         loss = where(beyond(peak, LARGEST), NOT_A_NUMBER, loss);
         set(p, TOTAL, row, zero_where(equal(get(p, IGNORED, row), 1), loss));
     }
-    write_per_row(p, TOTAL);
+    write_per_row(p, 0, TOTAL);
 }
 
 #define CONFIDENT 0.75 /* a row is confident if its target's probability exceeds this */

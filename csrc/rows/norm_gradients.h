@@ -38,13 +38,16 @@ SUMMING_PASS(sum_gz, LIGHT, g_times_standard, NOWHERE, FINITE_TERMS, MEAN_GZ)
 ACROSS_ROWS_PASS(add_to_weight_and_bias, dy_times_standard, dy_at)
 WRITING_PASS(write_norm_dx, norm_dx, OUT)
 
-static void write_statistics(const panel *p) {
+/* For a weight that is not shaped like a row, whose gradient is left to a program. */
+static void find_statistics(panel *p, norm_kind kind) {
     static const int names[] = {
         [FA_SCALING] = SCALING, [FA_CENTRE] = CENTRE, [FA_DRIFT] = DRIFT, [FA_GAIN] = GAIN};
-    for (int k = 0; k < FA_STATISTICS; k++)
-        memcpy((real *)p->batch->statistics[k] + p->first_row, place_of(p, names[k], 0),
-               p->rows * sizeof(real));
+    standardize(p, kind);
+    for (int k = 0; k < FA_STATISTICS; k++) write_per_row(p, k, names[k]);
 }
+
+static void layer_norm_statistics_row(panel *p) { find_statistics(p, LAYER_NORM); }
+static void rms_norm_statistics_row(panel *p) { find_statistics(p, RMS_NORM); }
 
 INLINE void find_slopes(const panel *p, size_t row, norm_kind kind) {
     vec variance = get(p, VARIANCE, row), slope = get(p, GAIN, row), scaling = get(p, SCALING, row);
@@ -59,10 +62,6 @@ INLINE void find_slopes(const panel *p, size_t row, norm_kind kind) {
 OUT_OF_LINE void norm_gradient(panel *p, norm_kind kind) {
     const fa_row_batch *batch = p->batch;
     standardize(p, kind);
-    if (batch->statistics[0]) {
-        write_statistics(p);
-        return;
-    }
     run(p, kind == LAYER_NORM ? &sum_gz_and_g : &sum_gz);
     EACH_ROW_VEC (p, row) {
         vec g = kind == LAYER_NORM ? get(p, MEAN_G, row) : splat(0), gz = get(p, MEAN_GZ, row);

@@ -217,7 +217,7 @@ static void logsumexp_row(panel *p) {
     find_log_of_total(p, stored ? &sum_stored : &sum_fresh);
     EACH_ROW_VEC (p, row)
         set(p, TOTAL, row, add(add(get(p, PEAK, row), get(p, OFFSET, row)), get(p, TOTAL, row)));
-    write_per_row(p, TOTAL);
+    write_per_row(p, 0, TOTAL);
 }
 
 /* scale y dy, where the row has a single dy. */

@@ -106,5 +106,5 @@ static void weighted_logsumexp_row(panel *p) {
         vec sign = where(greater(size, 0), signed_like(sum.high, splat(1)), size);
         set(p, TOTAL, row, wanted == SIGN_OF_SUM ? sign : log);
     }
-    write_per_row(p, TOTAL);
+    write_per_row(p, 0, TOTAL);
 }

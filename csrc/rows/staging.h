@@ -57,7 +57,7 @@ INLINE void move_abreast(transfer t, bool inward) {
     const fa_row_array array = *t.array;
     const size_t rows = t.rows, packed = rows * sizeof(real);
     char *spread = corner_of(&array, t.first_row, t.start);
-    if (array.direct && array.format == REAL_FORMAT) {
+    if (array.is_plain && array.format == REAL_FORMAT) {
         for (size_t i = 0; i < t.length; i++, spread += i < t.length ? array.along : 0) {
             real *staged = (real *)address_in(t.lines, 0, i);
             if (inward) fill_spare_lanes(staged, rows, *(real *)spread);

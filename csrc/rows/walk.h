@@ -119,10 +119,11 @@ INLINE void read_per_row(const panel *p, int k, int name) {
                    place_of(p, name, 0));
 }
 
-/* The result of an op that reduces each row to one value. */
-INLINE void write_per_row(const panel *p, int name) {
-    p->batch->write(&p->batch->arrays[OUT], p->first_row, p->rows, 0, 1, REAL_FORMAT,
-                    place_of(p, name, 0));
+/* Result k of an op that reduces each row to a few values, if that is asked for. */
+INLINE void write_per_row(const panel *p, int k, int name) {
+    const fa_row_array *array = &p->batch->arrays[k ? k : OUT];
+    if (array->data)
+        p->batch->write(array, p->first_row, p->rows, 0, 1, REAL_FORMAT, place_of(p, name, 0));
 }
 
 /* Of many rows abreast, those that do not fill a line wait for a panel of their own. */

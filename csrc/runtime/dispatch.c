@@ -18,7 +18,7 @@ const fa_kernel_info fa_row_info[] = {
 
 const fa_link_info fa_links[] = {
 #define LINK(name, arity, position) {FA_KERNEL_##name, arity, position},
-#include "../links.def"
+#include "../elementwise/links.def"
     {0, 0, 0},
 };
 

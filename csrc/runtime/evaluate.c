@@ -1,15 +1,12 @@
 #include "evaluate.h"
 #include "copy.h"
-#include "pool.h"
 #include "scratch.h"
-#include "table.h"
 #include <string.h>
 
-/* Each loop takes a while to get going, so tiles are long, unless many values are alive at once.
- * The length depends on the program alone, since it fixes the order of a sum. */
-static size_t tile_bytes_for(const fa_program *p, bool sums) {
+/* Each loop takes a while to get going, so tiles are long, unless many values are alive at once. */
+static size_t tile_bytes_for(const fa_program *p) {
     enum { ALL_TILES = 1 << 16 };
-    size_t bytes = sums ? 4096 : 8192;
+    size_t bytes = 8192;
     size_t tiles = (size_t)(p->input_count + p->register_count);
     while (bytes > FA_BLOCK_BYTES && bytes * tiles > ALL_TILES) bytes /= 2;
     return bytes;
@@ -28,38 +25,39 @@ static void spread(char *vector, size_t size) {
     fa_copy(vector + size, (ptrdiff_t)size, vector, 0, FA_VEC_BYTES / size - 1, (ptrdiff_t)size);
 }
 
-bool fa_begin_evaluation(evaluation *e, const fa_program *p, const fa_call *call, size_t count,
-                         bool sums) {
-    size_t size = fa_size_of(call->computing);
-    e->program = p, e->call = call, e->kernels = fa_kernels_for(call->computing);
-    e->threads = fa_threads_for(count, p->cost * size / 4);
-    e->tile_bytes = tile_bytes_for(p, sums), e->tile_length = e->tile_bytes / size;
-    size_t tiles = (size_t)(p->input_count + p->register_count + 1 + 2 * sums * p->output_count);
-    e->workspace_bytes = slot_bytes(p) + tiles * e->tile_bytes;
+/* With a place for `where`. */
+static size_t array_count(const fa_program *p) {
+    return (size_t)(p->input_count + p->output_count + 1);
+}
 
-    size_t arrays = (size_t)(p->input_count + p->output_count + 1), spans = (size_t)call->ndim + 1;
-    size_t layout_bytes = whole_cache_lines(arrays * (sizeof(layout) + spans * sizeof(span)));
-    size_t constant_bytes = (size_t)p->constant_count * FA_VEC_BYTES;
-    size_t table_bytes =
-        !sums && fa_table_pays(p, call, count / (size_t)e->threads) ? TABLE_BYTES : 0;
-    char *scratch = fa_take_scratch(layout_bytes + constant_bytes + table_bytes +
-                                    (size_t)e->threads * e->workspace_bytes);
-    if (!scratch) return false;
-    e->inputs = (layout *)scratch, e->outputs = e->inputs + p->input_count;
+static size_t layout_bytes(const evaluation *e) {
+    size_t spans = (size_t)e->call->ndim + 1;
+    return whole_cache_lines(array_count(e->program) * (sizeof(layout) + spans * sizeof(span)));
+}
+
+void fa_plan_evaluation(evaluation *e, const fa_program *p, const fa_call *call) {
+    e->program = p, e->call = call, e->kernels = fa_kernels_for(call->computing);
+    e->tile_bytes = tile_bytes_for(p), e->tile_length = e->tile_bytes / fa_size_of(call->computing);
+    size_t tiles = (size_t)(p->input_count + p->register_count + 1);
+    e->workspace_bytes = slot_bytes(p) + tiles * e->tile_bytes;
+    e->own_bytes = layout_bytes(e) + (size_t)p->constant_count * FA_VEC_BYTES;
+}
+
+void fa_give_memory(evaluation *e, char *own, char *workspaces) {
+    const fa_program *p = e->program;
+    const fa_call *call = e->call;
+    const size_t arrays = array_count(p), size = fa_size_of(call->computing);
+    e->inputs = (layout *)own, e->outputs = e->inputs + p->input_count;
     e->where = call->where ? e->outputs + p->output_count : NULL;
     for (size_t k = 0; k < arrays; k++)
-        e->inputs[k].spans = (span *)(e->inputs + arrays) + k * spans;
-    e->constants = scratch + layout_bytes;
-    e->table = table_bytes ? (uint16_t *)(e->constants + constant_bytes) : NULL;
-    e->workspaces = e->constants + constant_bytes + table_bytes;
-
+        e->inputs[k].spans = (span *)(e->inputs + arrays) + k * (size_t)(call->ndim + 1);
+    e->constants = own + layout_bytes(e), e->workspaces = workspaces;
     for (int k = 0; k < p->constant_count; k++) {
         char *vector = e->constants + k * FA_VEC_BYTES;
         float narrow = (float)call->numbers[k];
         memcpy(vector, size == sizeof narrow ? (const void *)&narrow : &call->numbers[k], size);
         spread(vector, size);
     }
-    return true;
 }
 
 static bool is_read_back(const evaluation *e, int output) {
@@ -79,21 +77,17 @@ static bool may_skip_register(const evaluation *e, int output) {
     return l->array->format == e->call->computing;
 }
 
-void fa_begin_pass(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order) {
+void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order) {
     const fa_program *p = e->program;
     for (int k = 0; k < p->input_count + p->output_count; k++)
         fa_lay_out(&e->inputs[k], &e->call->arrays[k], shape, order);
     if (e->where) fa_lay_out(e->where, e->call->where, shape, order);
 
-    e->wanted = wanted, e->stored = 0, e->direct = 0, e->uncached = e->prefetches = false;
+    e->wanted = wanted, e->storable = 0, e->uncached = e->prefetches = false;
     for (e->first = p->steps; !(e->first->serves & wanted);) e->first++;
     for (e->last = p->steps + p->step_count - 1; !(e->last->serves & wanted);) e->last--;
     while (e->last > p->steps && e->last[-1].target == FA_PREVIOUS) e->last--;
-    FOR_EACH_BIT (k, wanted) {
-        if (e->outputs[k].array->reduced) continue;
-        e->stored |= 1u << k;
-        e->direct |= (uint32_t)may_skip_register(e, k) << k;
-    }
+    FOR_EACH_BIT (k, wanted) e->storable |= (uint32_t)may_skip_register(e, k) << k;
 }
 
 /* The registers' tiles follow the inputs'. */
@@ -105,14 +99,13 @@ static fa_stream register_of(const evaluation *e, const workspace *w, int slot) 
 workspace fa_open_workspace(const evaluation *e, int thread) {
     const fa_program *p = e->program;
     char *memory = e->workspaces + (size_t)thread * e->workspace_bytes;
-    workspace w = {(fa_stream *)memory, memory + slot_bytes(p), NULL, NULL};
+    workspace w = {(fa_stream *)memory, memory + slot_bytes(p), NULL};
     fa_stream *slot = w.slots + p->input_count;
     for (int k = 0; k < p->constant_count; k++, slot++)
         *slot = stream_at(e->constants + k * FA_VEC_BYTES, e->call->computing), slot->step = 0;
     for (; slot < w.slots + slot_count(p); slot++)
         *slot = register_of(e, &w, (int)(slot - w.slots));
     w.flag_tile = w.input_tiles + (size_t)(p->input_count + p->register_count) * e->tile_bytes;
-    w.sum_tiles = w.flag_tile + e->tile_bytes;
     return w;
 }
 
@@ -156,7 +149,7 @@ static bool kernels_can_store(const evaluation *e, const layout *l, size_t index
 }
 
 bool fa_writes_directly(const evaluation *e, size_t index, size_t count) {
-    FOR_EACH_BIT (k, e->direct)
+    FOR_EACH_BIT (k, e->storable)
         return e->first == e->last && e->wanted == 1u << k &&
                kernels_can_store(e, &e->outputs[k], index, count);
     return false;
@@ -174,7 +167,7 @@ static int list_upcoming(const evaluation *e, size_t index, uintptr_t *upcoming)
     for (const layout *l = e->inputs; l < e->outputs + e->program->output_count; l++) {
         bool streams =
             l->ndim == 1 && l->spans->stride == (ptrdiff_t)fa_size_of(e->call->computing);
-        if (streams && (l < e->outputs || (!e->uncached && e->stored >> (l - e->outputs) & 1)))
+        if (streams && (l < e->outputs || (!e->uncached && e->wanted >> (l - e->outputs) & 1)))
             upcoming[count++] = (uintptr_t)l->data + index * (size_t)l->spans->stride;
     }
     return count;
@@ -182,7 +175,7 @@ static int list_upcoming(const evaluation *e, size_t index, uintptr_t *upcoming)
 
 /* The output that this loop finishes and may store itself, or FA_NONE. */
 static int output_stored_by(const evaluation *e, const fa_step *step, size_t index, size_t count) {
-    FOR_EACH_BIT (k, step->serves & e->direct)
+    FOR_EACH_BIT (k, step->serves & e->storable)
         if (e->program->steps + e->program->last_writes[k] == step &&
             kernels_can_store(e, &e->outputs[k], index, count))
             return k;
@@ -200,7 +193,7 @@ static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step 
 void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count) {
     const fa_program *p = e->program;
     fa_stream *slots = w->slots;
-    FOR_EACH_BIT (k, e->direct) slots[p->results[k]] = register_of(e, w, p->results[k]);
+    FOR_EACH_BIT (k, e->storable) slots[p->results[k]] = register_of(e, w, p->results[k]);
     for (int k = 0; k < p->input_count; k++)
         if (p->input_serves[k] & e->wanted)
             slots[k] = open_input(e, k, index, count, w->input_tiles + (size_t)k * e->tile_bytes);
@@ -212,14 +205,12 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
     int streams =
         e->prefetches ? list_upcoming(e, index + fa_smaller(count, e->tile_length), upcoming) : 0;
     int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
-    uint32_t to_store = e->stored;
-    /* A sum reads whole vectors, which must not pass the end of an output. */
-    bool may_store = !ragged && (e->wanted == e->stored || count % FA_MAX_LANES == 0);
+    uint32_t to_store = e->wanted;
     for (const fa_step *step = e->first; step <= e->last; step += step->length) {
         if (!(step->serves & e->wanted)) continue;
         fa_stream *result = &slots[step[step->length - 1].target];
         fa_target target = {*result, NULL, 0};
-        int output = may_store ? output_stored_by(e, step, index, count) : FA_NONE;
+        int output = ragged ? FA_NONE : output_stored_by(e, step, index, count);
         bool reread = output != FA_NONE && is_read_back(e, output);
         if (output != FA_NONE) {
             target.stream = open_output(e, &e->outputs[output], index);
@@ -231,7 +222,7 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
             streams -= target.upcoming_count, target.upcoming = upcoming + streams;
         }
         run_loop(e, slots, step, &target, padded);
-        if (reread) *result = target.stream; /* for the later steps, and for a sum */
+        if (reread) *result = target.stream; /* for the later steps */
     }
 
     FOR_EACH_BIT (k, to_store) {

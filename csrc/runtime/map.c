@@ -1,5 +1,7 @@
-/* A pass without sums: cuts the arrays into stretches, and shares them among threads. */
+/* The elementwise driver: cuts a program's arrays into stretches, and shares them among threads. */
+#include "map.h"
 #include "pool.h"
+#include "scratch.h"
 #include "table.h"
 #include <string.h>
 
@@ -9,46 +11,78 @@ enum { UNCACHED_BYTES = 24 << 20 };
 /* Arrays that take this much together are unlikely to be in the cache. */
 enum { PREFETCH_BYTES = 15 << 20 };
 
-static const layout *first_output(const evaluation *e, uint32_t outputs) {
-    FOR_EACH_BIT (k, outputs) return &e->outputs[k];
+typedef struct {
+    evaluation e;
+    int threads;
+    const uint16_t *table; /* null, or all the results: see table.h */
+} map_job;
+
+static const layout *first_output(const evaluation *e) {
+    FOR_EACH_BIT (k, e->wanted) return &e->outputs[k];
     return NULL;
 }
 
-/* How much to compute at once: up to where a long run ends, and at most a tile if any is needed.
- * Uncached stores must fill whole cache lines, so for them an input goes through a tile rather
- * than end the stretch in the middle of one. */
-static size_t stretch_from(const evaluation *e, const layout *out, size_t index, size_t count) {
-    if (out->spans->extent >= LONG_RUN) count = fa_smaller(count, run_from(out, index));
-    bool direct = fa_writes_directly(e, index, count);
-    for (int k = 0; k < e->program->input_count; k++) {
-        size_t run = run_from(&e->inputs[k], index);
-        if (e->uncached && run < count)
-            run = run < e->tile_length ? count : run / FA_MAX_LANES * FA_MAX_LANES;
-        if (e->inputs[k].spans->extent >= LONG_RUN) count = fa_smaller(count, run);
-        direct = direct && fa_reads_directly(e, k, index, count);
-    }
-    bool is_long = e->uncached || count >= 8 * e->tile_length;
-    if (!direct) count = fa_smaller(count, e->tile_length);
-    if (count >= LONG_RUN) count -= ragged_end(e, count);
-
-    /* A short first stretch keeps the stores of a long run from straddling cache lines. Large
-     * arrays tend to share their alignment, so the loads gain too. */
-    if (is_long && is_block(out, index, count)) {
-        size_t to_boundary = (size_t)(-(intptr_t)address_of(out, index) & (FA_CACHE_LINE - 1));
-        if (to_boundary) count = fa_smaller(count, to_boundary / fa_size_of(out->array->format));
-    }
-    return count;
+/* A stretch ends where a long run does, so that the kernels can take that as it lies. */
+static size_t to_end_of_run(const layout *l, size_t index, size_t count) {
+    return l->spans->extent < LONG_RUN ? count : fa_smaller(count, run_from(l, index));
 }
 
-static void map_range(void *context, size_t index, size_t end, int thread) {
-    const evaluation *e = context;
-    const layout *out = first_output(e, e->wanted);
+/* Uncached stores must fill whole cache lines. So a stretch ends with an input's last whole vector,
+ * and what is left of that run goes through a tile. */
+static size_t to_end_of_lines(const evaluation *e, const layout *l, size_t index, size_t count) {
+    const size_t run = to_end_of_run(l, index, count);
+    return run == count || run < e->tile_length ? count : run / FA_MAX_LANES * FA_MAX_LANES;
+}
+
+/* A short first stretch keeps the stores of a long run from straddling cache lines. Large arrays
+ * tend to share their alignment, so the loads gain too. */
+static size_t to_first_boundary(const layout *out, size_t index, size_t count) {
+    const size_t bytes = (size_t)(-(intptr_t)address_of(out, index) & (FA_CACHE_LINE - 1));
+    if (!bytes || !is_block(out, index, count)) return count;
+    return fa_smaller(count, bytes / fa_size_of(out->array->format));
+}
+
+static bool needs_tiles(const evaluation *e, size_t index, size_t count) {
+    if (!fa_writes_directly(e, index, count)) return true;
+    for (int k = 0; k < e->program->input_count; k++)
+        if (!fa_reads_directly(e, k, index, count)) return true;
+    return false;
+}
+
+/* How many of these elements to compute at once. */
+static size_t stretch_from(const evaluation *e, const layout *out, size_t index, size_t count) {
+    count = to_end_of_run(out, index, count);
+    for (const layout *l = e->inputs; l < e->outputs; l++)
+        count = e->uncached ? to_end_of_lines(e, l, index, count) : to_end_of_run(l, index, count);
+    const bool is_long = e->uncached || count >= 8 * e->tile_length;
+    if (count > e->tile_length && needs_tiles(e, index, count)) count = e->tile_length;
+    if (count >= LONG_RUN) count -= ragged_end(e, count);
+    return is_long ? to_first_boundary(out, index, count) : count;
+}
+
+void fa_map_range(const evaluation *e, const uint16_t *table, size_t index, size_t end,
+                  int thread) {
+    const layout *out = first_output(e);
     workspace w = fa_open_workspace(e, thread);
     for (size_t count; index < end; index += count) {
         count = stretch_from(e, out, index, end - index);
-        (e->table ? fa_look_up : fa_evaluate)(e, &w, index, count);
+        if (table)
+            fa_look_up(e, &w, table, index, count);
+        else
+            fa_evaluate(e, &w, index, count);
     }
     if (e->uncached) e->kernels->fence();
+}
+
+static void map_share(void *context, size_t index, size_t end, int thread) {
+    const map_job *job = context;
+    fa_map_range(&job->e, job->table, index, end, thread);
+}
+
+bool fa_should_prefetch(const evaluation *e, size_t count) {
+    const size_t arrays = (size_t)(e->program->input_count + e->program->output_count);
+    return e->program->costly_steps &&
+           count >= PREFETCH_BYTES / fa_size_of(e->call->computing) / arrays;
 }
 
 static bool should_bypass_cache(const evaluation *e) {
@@ -68,15 +102,21 @@ static bool is_transposed(const fa_array *array, const axis_order *order) {
     return inner >= FA_CACHE_LINE && outer && outer < FA_CACHE_LINE;
 }
 
-static void map_all(evaluation *e, size_t count) {
-    int threads = fa_threads_for(count, e->program->cost * fa_size_of(e->call->computing) / 4);
-    fa_parallel(map_range, e, count, e->tile_length, threads < e->threads ? threads : e->threads);
+static int threads_for(const evaluation *e, size_t count) {
+    return fa_threads_for(count, e->program->cost * fa_size_of(e->call->computing) / 4);
+}
+
+static void map_all(map_job *job, size_t count) {
+    int threads = threads_for(&job->e, count);
+    fa_parallel(map_share, job, count, job->e.tile_length,
+                threads < job->threads ? threads : job->threads);
 }
 
 /* Where one array is the transpose of another, each element of a row takes a cache line. In
  * narrow strips, those cache lines last until the next row wants them. */
 enum { STRIP = 64 };
-static void map_in_strips(evaluation *e, uint32_t outputs, const axis_order *order) {
+static void map_in_strips(map_job *job, const axis_order *order) {
+    evaluation *e = &job->e;
     const fa_call *call = e->call;
     int axis = order->axes[order->ndim - 1];
     int arrays = e->program->input_count + e->program->output_count + !!e->where;
@@ -84,31 +124,46 @@ static void map_in_strips(evaluation *e, uint32_t outputs, const axis_order *ord
     memcpy(shape, call->shape, (size_t)call->ndim * sizeof *shape);
     for (intptr_t start = 0; start < call->shape[axis]; start += STRIP) {
         shape[axis] = (intptr_t)fa_smaller(STRIP, (size_t)(call->shape[axis] - start));
-        fa_begin_pass(e, outputs, shape, order);
+        fa_begin_walk(e, all_outputs(e->program), shape, order);
         for (layout *l = e->inputs; l < e->inputs + arrays; l++)
             l->data += start * l->array->strides[axis];
-        map_all(e, element_count(shape, order));
+        map_all(job, element_count(shape, order));
     }
 }
 
-void fa_map(evaluation *e, uint32_t outputs) {
-    const fa_call *call = e->call;
-    const fa_array *out = &call->arrays[first_output(e, outputs) - e->inputs];
+static bool needs_strips(const evaluation *e, const axis_order *order) {
+    if (order->ndim < 2 || e->call->shape[order->axes[order->ndim - 1]] <= 8 * STRIP) return false;
+    for (int k = 0; k < e->program->input_count + e->program->output_count; k++)
+        if (is_transposed(&e->call->arrays[k], order)) return true;
+    return false;
+}
+
+bool fa_map(const fa_program *p, const fa_call *call) {
     axis_order order = {0};
     fa_append_axes(&order, call, UINT64_MAX);
-    fa_follow_memory(&order, out);
-    if (order.ndim > 1 && call->shape[order.axes[order.ndim - 1]] > 8 * STRIP) {
-        for (int k = 0; k < e->program->input_count + e->program->output_count; k++) {
-            if (!is_transposed(&call->arrays[k], &order)) continue;
-            map_in_strips(e, outputs, &order);
-            return;
-        }
+    fa_follow_memory(&order, &call->arrays[p->input_count]);
+    const size_t count = element_count(call->shape, &order);
+
+    map_job job;
+    evaluation *e = &job.e;
+    fa_plan_evaluation(e, p, call);
+    job.threads = threads_for(e, count);
+    const size_t table_bytes =
+        fa_table_pays(p, call, count / (size_t)job.threads) ? TABLE_BYTES : 0;
+    char *scratch =
+        fa_take_scratch(table_bytes + e->own_bytes + (size_t)job.threads * e->workspace_bytes);
+    if (!scratch) return false;
+    fa_give_memory(e, scratch + table_bytes, scratch + table_bytes + e->own_bytes);
+    job.table = table_bytes ? (uint16_t *)scratch : NULL;
+    if (job.table) fa_fill_table(e, (uint16_t *)scratch);
+
+    if (needs_strips(e, &order)) {
+        map_in_strips(&job, &order);
+    } else {
+        fa_begin_walk(e, all_outputs(p), call->shape, &order);
+        e->uncached = should_bypass_cache(e), e->prefetches = fa_should_prefetch(e, count);
+        map_all(&job, count);
     }
-    fa_begin_pass(e, outputs, call->shape, &order);
-    e->uncached = should_bypass_cache(e);
-    size_t count = element_count(call->shape, &order);
-    size_t arrays = (size_t)(e->program->input_count + e->program->output_count);
-    e->prefetches =
-        e->program->costly_steps && count >= PREFETCH_BYTES / fa_size_of(call->computing) / arrays;
-    map_all(e, count);
+    fa_return_scratch(scratch);
+    return true;
 }

@@ -11,12 +11,12 @@ static void list_reads(const fa_step *step, int slots[MOST_READS]) {
     slots[FA_MAX_ARITY] = step->addend, slots[FA_MAX_ARITY + 1] = step->factor;
 }
 
-static bool within(int value, int first, int end) { return first <= value && value < end; }
+static bool is_in_range(int value, int first, int end) { return first <= value && value < end; }
 
 static const char *check_step(const fa_program *p, const fa_step *step) {
     int kernel_count = 0;
     while (fa_elementwise_info[kernel_count].name) kernel_count++;
-    if (!within(step->kernel, 0, kernel_count)) return "no such kernel";
+    if (!is_in_range(step->kernel, 0, kernel_count)) return "no such kernel";
     int arity = fa_elementwise_info[step->kernel].arity;
     for (int k = 0; k < FA_MAX_ARITY; k++)
         if ((step->sources[k] != FA_NONE) != (k < arity)) return "the wrong number of sources";
@@ -24,7 +24,7 @@ static const char *check_step(const fa_program *p, const fa_step *step) {
     if (step->factor != FA_NONE && arity > 1) return "only a kernel of one source takes a factor";
     if (step->divides && !is_costly(step)) return "only a costly kernel divides by its factor";
     if (step->parameters != FA_NONE &&
-        !within(step->parameters, 0, p->number_count - FA_MAX_PARAMETERS + 1))
+        !is_in_range(step->parameters, 0, p->number_count - FA_MAX_PARAMETERS + 1))
         return "parameters beyond the numbers";
     return NULL;
 }
@@ -60,14 +60,15 @@ static const char *check_flow(fa_program *p, uint32_t *filled, int slot_count) {
         if (fault || (fault = check_link(step, head))) return fault;
         list_reads(step, reads);
         for (int k = 0; k < MOST_READS; k++)
-            if (reads[k] != FA_NONE && !(within(reads[k], 0, slot_count) && filled[reads[k]]))
+            if (reads[k] != FA_NONE && !(is_in_range(reads[k], 0, slot_count) && filled[reads[k]]))
                 return "a step reads a slot that holds nothing";
         if (step->target == FA_PREVIOUS && step + 1 < end) continue;
-        if (!within(step->target, first_register, slot_count)) return "a target is no register";
+        if (!is_in_range(step->target, first_register, slot_count))
+            return "a target is no register";
         filled[step->target] = true, head = step + 1;
     }
     for (int k = 0; k < p->output_count; k++)
-        if (!within(p->results[k], first_register, slot_count) || !filled[p->results[k]])
+        if (!is_in_range(p->results[k], first_register, slot_count) || !filled[p->results[k]])
             return "an output is in no register that a step has written";
     return NULL;
 }
@@ -104,7 +105,7 @@ static void note_last_uses(fa_program *p) {
         for (; step < end; step++) {
             list_reads(step, reads);
             for (int k = 0; k < MOST_READS; k++)
-                if (within(reads[k], 0, p->input_count)) p->last_reads[reads[k]] = head;
+                if (is_in_range(reads[k], 0, p->input_count)) p->last_reads[reads[k]] = head;
         }
         for (int k = 0; k < p->output_count; k++)
             if (p->results[k] == end[-1].target) p->last_writes[k] = head;
@@ -112,11 +113,11 @@ static void note_last_uses(fa_program *p) {
 }
 
 const char *fa_check_program(fa_program *p) {
-    if (!within(p->input_count, 0, FA_MAX_INPUTS + 1)) return "too many inputs";
-    if (!within(p->output_count, 1, FA_MAX_OUTPUTS + 1)) return "too few or too many outputs";
-    if (!within(p->constant_count, 0, FA_MAX_SLOTS) || p->constant_count > p->number_count)
+    if (!is_in_range(p->input_count, 0, FA_MAX_INPUTS + 1)) return "too many inputs";
+    if (!is_in_range(p->output_count, 1, FA_MAX_OUTPUTS + 1)) return "too few or too many outputs";
+    if (!is_in_range(p->constant_count, 0, FA_MAX_SLOTS) || p->constant_count > p->number_count)
         return "constants beyond the numbers";
-    if (!within(p->register_count, 1, FA_MAX_SLOTS - p->input_count - p->constant_count))
+    if (!is_in_range(p->register_count, 1, FA_MAX_SLOTS - p->input_count - p->constant_count))
         return "too few or too many registers";
     int slot_count = p->input_count + p->constant_count + p->register_count;
     uint32_t *marks = fa_take_scratch((size_t)slot_count * sizeof *marks);

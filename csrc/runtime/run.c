@@ -1,6 +1,7 @@
-/* The entry for programs: divides a call into passes. */
-#include "scratch.h"
-#include "table.h"
+/* The entries for programs and passes, which choose between the two drivers. */
+#include "map.h"
+#include "rows.h"
+#include "stages.h"
 
 static bool is_c_block(const fa_array *array, const fa_call *call) {
     intptr_t step = (intptr_t)fa_size_of(array->format);
@@ -10,8 +11,10 @@ static bool is_c_block(const fa_array *array, const fa_call *call) {
 }
 
 /* One step on short blocks takes less time than setting a pass up would. */
-static bool run_brief(const fa_program *p, const fa_call *call, size_t count) {
+static bool run_brief(const fa_program *p, const fa_call *call) {
     enum { BRIEF = 2048, MOST_ARRAYS = FA_MAX_ARITY + 1 };
+    size_t count = 1;
+    for (int axis = 0; axis < call->ndim; axis++) count *= (size_t)call->shape[axis];
     if (count >= BRIEF || call->where) return false;
     if (p->step_count > 1 || p->constant_count || p->output_count > 1) return false;
     if (p->input_count >= MOST_ARRAYS) return false;
@@ -26,37 +29,40 @@ static bool run_brief(const fa_program *p, const fa_call *call, size_t count) {
     return true;
 }
 
-static uint64_t summed_axes(const fa_call *call, const fa_array *out) {
-    uint64_t axes = 0;
-    for (int axis = 0; out->reduced && axis < call->ndim; axis++)
-        axes |= (uint64_t)(call->shape[axis] > 1 && !out->strides[axis]) << axis;
-    return axes;
+/* A pass for each sum: the program leaves its terms in a local array, for a row op to add up. The
+ * other outputs go with the last, as they may overwrite inputs. */
+static bool run_with_sums(const fa_program *p, const fa_call *call, uint32_t summed) {
+    enum { MOST_SUMS = 2, MOST_ARRAYS = 8 }; /* of the gradient of an op with two operands */
+    fa_array arrays[MOST_ARRAYS], ends[MOST_SUMS][2], *outputs = arrays + p->input_count;
+    fa_stage stages[MOST_SUMS][2];
+    fa_pass passes[MOST_SUMS];
+    int count = 0;
+    if (p->input_count + p->output_count > MOST_ARRAYS) return false;
+    for (int k = 0; k < p->input_count + p->output_count; k++) arrays[k] = call->arrays[k];
+    FOR_EACH_BIT (k, summed) {
+        if (count == MOST_SUMS) return false;
+        ends[count][1] = outputs[k];
+        ends[count][0] = outputs[k] = local_array(1, call->computing, false);
+        stages[count][0] = (fa_stage){.program = p, .wanted = 1u << k, .call = *call};
+        stages[count][0].call.arrays = arrays;
+        stages[count][1] = fa_summing_stage(call, ends[count]);
+        passes[count] = (fa_pass){call->ndim, call->shape, 0, stages[count], 2};
+        count++;
+    }
+    stages[count - 1][0].wanted |= all_outputs(p) & ~summed;
+    return fa_run_passes(passes, count);
 }
 
 bool fa_run_program(const fa_program *p, const fa_call *call) {
-    size_t count = 1;
-    for (int axis = 0; axis < call->ndim; axis++) count *= (size_t)call->shape[axis];
-    if (run_brief(p, call, count)) return true;
-    const fa_array *outputs = call->arrays + p->input_count;
-    uint32_t summed = 0, others = 0;
-    for (int k = 0; k < p->output_count; k++) *(outputs[k].reduced ? &summed : &others) |= 1u << k;
+    if (run_brief(p, call)) return true;
+    uint32_t summed = 0;
+    for (int k = 0; k < p->output_count; k++)
+        summed |= (uint32_t)call->arrays[p->input_count + k].reduced << k;
+    return summed ? run_with_sums(p, call, summed) : fa_map(p, call);
+}
 
-    evaluation e;
-    if (!fa_begin_evaluation(&e, p, call, count, summed)) return false;
-    if (e.table) fa_fill_table(&e);
-    /* Sums over the same axes share a pass. The others go last, as they may overwrite inputs. */
-    FOR_EACH_BIT (k, summed) {
-        uint64_t axes = summed_axes(call, &outputs[k]);
-        uint32_t alike = 0;
-        FOR_EACH_BIT (other, summed)
-            alike |= (uint32_t)(summed_axes(call, &outputs[other]) == axes) << other;
-        summed &= ~alike;
-        if (summed)
-            fa_sum(&e, alike, axes, 0);
-        else
-            others = fa_sum(&e, alike, axes, others);
-    }
-    if (others) fa_map(&e, others);
-    fa_return_scratch(e.inputs);
-    return true;
+bool fa_run_pass(const fa_pass *pass) {
+    const fa_stage *first = pass->stages;
+    if (pass->stage_count > 1 || !first->program) return fa_run_passes(pass, 1);
+    return run_brief(first->program, &first->call) || fa_map(first->program, &first->call);
 }

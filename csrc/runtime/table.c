@@ -14,20 +14,25 @@ bool fa_table_pays(const fa_program *p, const fa_call *call, size_t count) {
     return traits & (x->format == FA_FLOAT16 ? FLOAT16_TABLE : BFLOAT16_TABLE);
 }
 
-void fa_fill_table(evaluation *e) {
-    for (int key = 0; key < TABLE_ENTRIES; key++) e->table[key] = (uint16_t)key;
-    const intptr_t extent = TABLE_ENTRIES, stride = sizeof *e->table;
+void fa_fill_table(const evaluation *e, uint16_t *table) {
+    for (int key = 0; key < TABLE_ENTRIES; key++) table[key] = (uint16_t)key;
+    const intptr_t extent = TABLE_ENTRIES, stride = sizeof *table;
     fa_array in_place[2];
     for (int k = 0; k < 2; k++) {
         const fa_array *array = &e->call->arrays[k];
-        in_place[k] =
-            (fa_array){(char *)e->table, &stride, array->format, array->rounding, 0, 0, 0};
+        in_place[k] = (fa_array){.data = (char *)table,
+                                 .strides = &stride,
+                                 .format = array->format,
+                                 .rounding = array->rounding};
     }
     fa_call on_keys = *e->call;
     on_keys.ndim = 1, on_keys.shape = &extent, on_keys.arrays = in_place;
     evaluation filling = *e;
-    filling.call = &on_keys, filling.table = NULL;
-    fa_map(&filling, 1);
+    filling.call = &on_keys;
+    fa_begin_walk(&filling, 1, &extent, &(axis_order){.ndim = 1});
+    workspace w = fa_open_workspace(&filling, 0);
+    for (size_t key = 0; key < TABLE_ENTRIES; key += e->tile_length)
+        fa_evaluate(&filling, &w, key, e->tile_length);
 }
 
 static void look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t *table) {
@@ -40,14 +45,15 @@ static void look_up(uint16_t *to, const uint16_t *from, size_t count, const uint
     while (count--) *to++ = table[*from++];
 }
 
-void fa_look_up(const evaluation *e, const workspace *w, size_t index, size_t count) {
+void fa_look_up(const evaluation *e, const workspace *w, const uint16_t *table, size_t index,
+                size_t count) {
     for (size_t part; count; count -= part, index += part) {
-        part = fa_smaller(count, e->tile_bytes / sizeof *e->table);
+        part = fa_smaller(count, e->tile_bytes / sizeof *table);
         char *tile = w->input_tiles;
         char *from = is_block(e->inputs, index, part) ? address_of(e->inputs, index) : tile;
         char *to = is_block(e->outputs, index, part) ? address_of(e->outputs, index) : tile;
         if (from == tile) fa_gather(e->inputs, index, part, tile);
-        look_up((uint16_t *)to, (const uint16_t *)from, part, e->table);
+        look_up((uint16_t *)to, (const uint16_t *)from, part, table);
         if (to == tile) fa_scatter(e->outputs, index, part, tile, NULL);
     }
 }

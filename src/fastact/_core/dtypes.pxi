@@ -7,8 +7,9 @@ cpdef enum Role:
     DY
     TARGET  # integers: a class for each row
 
-cpdef enum Format:  # the first of fastact.h's; the integers follow
+cpdef enum Format:  # fastact.h's
     FLOAT16, BFLOAT16, FLOAT32, FLOAT64, BOOL
+    INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, KEEP
 
 cdef enum:
     UNSUPPORTED = -1

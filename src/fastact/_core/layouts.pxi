@@ -188,7 +188,7 @@ cdef inline object run_on_arrays(Function f, Job *job, PyObject **arguments):
     job.call.where, job.is_in_c_order = NULL, True
 
     for k in range(job.array_count):
-        job.arrays[k].data, job.arrays[k].strides = NULL, job.strides[k]
+        job.arrays[k].data, job.arrays[k].strides, job.arrays[k].local = NULL, job.strides[k], 0
     for k in range(f.operand_count):
         if is_array(job.given[k]):
             lay_out(job, layout, k, job.formats[k], job.formats[k])

@@ -10,12 +10,12 @@ cdef inline bint is_array(PyObject *operand) noexcept:
 cdef inline void describe(c.fa_array *view, cnp.ndarray array, int format, int rounding) noexcept:
     view.data, view.format, view.rounding = array.data, <c.fa_format>format, <c.fa_format>rounding
     view.swapped = cnp.PyArray_ISBYTESWAPPED(array)
-    view.misaligned, view.reduced = not cnp.PyArray_ISALIGNED(array), False
+    view.misaligned, view.reduced, view.local = not cnp.PyArray_ISALIGNED(array), False, 0
 
 
 cdef inline void describe_number(c.fa_array *view, double *number, int format) noexcept:
     view.data, view.format, view.rounding = <char *>number, <c.fa_format>format, <c.fa_format>format
-    view.swapped = view.misaligned = view.reduced = False
+    view.swapped = view.misaligned = view.reduced = view.local = 0
 
 
 cdef inline tuple shape_of(cnp.ndarray array):

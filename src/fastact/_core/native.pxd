@@ -1,7 +1,7 @@
 # The C library, and the parts of NumPy's and CPython's C APIs that Cython's declarations leave out.
 cimport numpy as cnp
 from cpython.object cimport PyObject, PyTypeObject
-from libc.stdint cimport int16_t, intptr_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, intptr_t, uint8_t, uint32_t, uint64_t
 
 cdef extern from "fastact.h" nogil:
     ctypedef enum fa_format:
@@ -10,12 +10,14 @@ cdef extern from "fastact.h" nogil:
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
         FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_HAD_MASK
+        FA_MAX_STAGES, FA_MAX_LOCALS
 
     ctypedef struct fa_array:
         char *data
         const intptr_t *strides
         fa_format format, rounding
         bint swapped, misaligned, reduced
+        uint8_t local
 
     ctypedef struct fa_values:
         fa_array array
@@ -47,6 +49,19 @@ cdef extern from "fastact.h" nogil:
         int16_t results[FA_MAX_OUTPUTS]
         size_t cost
 
+    ctypedef struct fa_stage:
+        const fa_program *program
+        uint32_t wanted
+        int row_kernel
+        fa_call call
+
+    ctypedef struct fa_pass:
+        int ndim
+        const intptr_t *shape
+        uint64_t whole_axes
+        const fa_stage *stages
+        int stage_count
+
     ctypedef struct fa_kernel_info:
         const char *name
         int arity, cost
@@ -60,6 +75,7 @@ cdef extern from "fastact.h" nogil:
     const char *fa_check_program(fa_program *)
     bint fa_run_program(const fa_program *, const fa_call *)
     bint fa_run_rows(int, const fa_call *)
+    bint fa_run_pass(const fa_pass *)
     bint fa_find_stray_class(const fa_values *, size_t, double, uint64_t, size_t *)
     fa_mask_content fa_survey_mask(const fa_values *)
     double fa_round_to(fa_format, double)

@@ -15,7 +15,7 @@ cdef inline bint is_quick_to_read(cnp.ndarray array) noexcept:
     return size_of(array) < NOT_WORTH_THE_GIL // 1000  # a nanosecond for each
 
 
-cdef int check_classes(str op, cnp.ndarray target, size_t count, double rounded, ignored) except -1:
+cpdef check_classes(str op, cnp.ndarray target, size_t count, double rounded, ignored):
     cdef c.fa_values classes = values_of(target)
     cdef uint64_t bits = PyLong_AsUnsignedLongLongMask(operator.index(ignored))
     cdef size_t index
@@ -28,7 +28,6 @@ cdef int check_classes(str op, cnp.ndarray target, size_t count, double rounded,
     if found:
         stray = int(target.flat[index])
         raise IndexError(f"{op}: target {stray} is out of bounds for {count} classes")
-    return 0
 
 
 cpdef int check_mask(str op, cnp.ndarray mask) except -1:

@@ -236,7 +236,7 @@ cdef inline int execute(Function f, Job *job, size_t count) except -1:
     return 0
 
 
-cdef bint compute(
+cdef inline bint compute(
     const c.fa_call *call, const c.fa_program *program, int row_kernel, size_t count
 ) noexcept:
     cdef size_t cost = program.cost if program else c.fa_row_info[row_kernel].cost

@@ -11,11 +11,13 @@ from .fused import Fused, fuse
 from .handovers import escape, is_visitor, now
 from .journal import Record, element
 from .operations import call_function, call_own_function, call_ufunc, operate, placed
+from .pending_views import pending_part
+from .stop import stop_gradient
 from .survivors import without_survivors
 from .visitors import adapter_for
 from .watching import refuse_symbolic
 
-# Besides Fused and fuse, these are what _core calls.
+# Besides Fused, fuse and stop_gradient, these are what _core calls.
 __all__ = [
     "Fused",
     "Record",
@@ -34,10 +36,12 @@ __all__ = [
     "is_visitor",
     "now",
     "operate",
+    "pending_part",
     "placed",
     "refuse_symbolic",
     "run_with_options",
     "set_attribute",
+    "stop_gradient",
     "without_survivors",
 ]
 connect(sys.modules[__name__])

@@ -74,10 +74,10 @@ def holds_floats(name: str, value: Any) -> bool:
 
 
 class Request:
-    """One call of `f.grad`."""
+    """One call of `f.grad` or `f.value_and_grad`."""
 
-    def __init__(self, f: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> None:
-        self.f, self.name = f, f"{f._name}.grad"
+    def __init__(self, f: Any, name: str, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> None:
+        self.f, self.name = f, name
         self.values: dict[Key, Any] = dict([*enumerate(given), *named.items()])
         try:
             self.arguments: list[Argument] = f._signature.arguments(len(given), tuple(named))

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._core import Operands, StandIn, is_real_scalar, record_cast, record_clip, record_where
+from . import reductions
+from .pending_views import hollow, pending_view
 
 
 def is_real(x: Any) -> bool:
@@ -129,6 +131,8 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
 def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
     if x._is_scalar or order != "C":
         return None
+    if (pending := pending_view(x, lambda array: array.reshape(*shape))) is not None:
+        return pending
     x._give_memory()
     result = x._array.reshape(*shape)
     if not result.size or np.may_share_memory(result, x._array):
@@ -146,20 +150,29 @@ def flatten(x: StandIn, order: str = "C") -> Any:
 
 
 def ravel(x: StandIn, order: str = "C") -> Any:
+    if order == "C" and (pending := pending_view(x, lambda array: array.reshape(-1))) is not None:
+        return pending
     x._give_memory()
     return reshape(x, -1, order=order) if x._array.flags.c_contiguous else flatten(x, order)
 
 
-def hollow(x: Any) -> Any:
-    """With a stand-in's shape and dtype, and no memory."""
-    return np.broadcast_to(np.zeros((), x.dtype), x.shape) if type(x) is StandIn else x
+def expand_dims(x: StandIn, axis: Any) -> Any:
+    if x._is_scalar:
+        return None
+    lengths = np.expand_dims(np.empty((0,) * x.ndim), axis).shape
+    return x[tuple(None if length else slice(None) for length in lengths)]
+
+
+def squeeze(x: StandIn, axis: Any = None) -> Any:
+    squeezed = pending_view(x, lambda array: array.squeeze(axis))
+    return view(np.squeeze)(x, axis) if squeezed is None else squeezed
 
 
 def of_dtypes(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *given, **named: function(*map(sample_of, given), **named)
 
 
-VIEW_FUNCTIONS = "transpose swapaxes moveaxis squeeze expand_dims flip split array_split"
+VIEW_FUNCTIONS = "transpose swapaxes moveaxis flip split array_split"
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.copy: lambda x, order="K", subok=False: cast(x, x, x.dtype, order),
     np.full_like: full_like,
@@ -170,11 +183,14 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.around: rounded,
     np.reshape: lambda x, shape, order="C": reshape(x, shape, order=order),
     np.ravel: ravel,
+    np.squeeze: squeeze,
+    np.expand_dims: expand_dims,
     np.real: lambda x: None if x.dtype.kind == "c" else x,
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x, axis=None: np.size(hollow(x), axis),
     **{getattr(np, name): view(getattr(np, name)) for name in VIEW_FUNCTIONS.split()},
+    **reductions.FUNCTIONS,
 }
 if hasattr(np, "astype"):
     FUNCTIONS[np.astype] = lambda x, dtype, *, copy=True: astype(x, dtype, copy=copy)
@@ -192,5 +208,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "reshape": reshape,
     "ravel": ravel,
     "flatten": flatten,
-    **{name: view(getattr(np.ndarray, name)) for name in ("transpose", "swapaxes", "squeeze")},
+    "squeeze": squeeze,
+    **{name: view(getattr(np.ndarray, name)) for name in ("transpose", "swapaxes")},
+    **reductions.METHODS,
 }

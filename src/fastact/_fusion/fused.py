@@ -12,7 +12,7 @@ import numpy as np
 from .._core import CALL_KEYWORDS, FusedCall
 from .._functions.docs import public
 from .arguments import Signature
-from .gradients import gradient, recipe_for
+from .gradients import gradient, recipe_for, value_and_gradient
 from .watching import Explanation
 
 
@@ -51,6 +51,30 @@ class Fused(FusedCall):
         -3.0
         """
         return gradient(self, dy, args, kwargs, wrt)
+
+    def value_and_grad(self, /, *args: Any, wrt: Any = 0, **kwargs: Any) -> tuple[Any, Any]:
+        """For a function that returns one number: that number and its gradient, sharing the work.
+
+        Parameters
+        ----------
+        *args, **kwargs
+            The function's arguments, which are never written to.
+        wrt : int, str or a tuple of them, optional
+            The arguments to differentiate for, by position or name. They may be numbers.
+
+        Returns
+        -------
+        value : scalar
+        gradient : ndarray, or a tuple of them if `wrt` is one
+
+        Examples
+        --------
+        >>> loss = fastact.fuse(lambda w, y: np.mean((w - y) ** 2))
+        >>> value, gradient = loss.value_and_grad([1.0, 5.0], 2.0)
+        >>> float(value), gradient
+        (5.0, array([-1.,  3.]))
+        """
+        return value_and_gradient(self, args, kwargs, wrt)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """Make the call on copies, and say what was fused and what was not.
@@ -142,8 +166,8 @@ def fuse(*, strict: bool = ...) -> Callable[[Callable[..., Any]], Fused]: ...
 def fuse(function: Callable[..., Any] | None = None, /, *, strict: bool = False) -> Any:
     """Make a NumPy function faster, without changing what it does.
 
-    The body runs at every call, on stand-ins for its arrays. Elementwise steps are joined into
-    passes over memory, on fastact's kernels, and all else is handed over to NumPy.
+    The body runs at every call, on stand-ins for its arrays. Elementwise steps and reductions are
+    joined into passes over memory, on fastact's kernels, and all else is handed over to NumPy.
 
     Parameters
     ----------
@@ -156,7 +180,7 @@ def fuse(function: Callable[..., Any] | None = None, /, *, strict: bool = False)
     -------
     function
         It takes the same arguments, and also `out`, `where` and `dtype` unless the function
-        takes such keywords itself. It has the methods `grad` and `explain`.
+        takes such keywords itself. It has the methods `grad`, `value_and_grad` and `explain`.
 
     Examples
     --------

@@ -1,9 +1,9 @@
-"""`f.grad`."""
+"""`f.grad` and `f.value_and_grad`."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from .._core import (
     entered,
     finish,
     is_real_scalar,
+    real,
 )
-from .arguments import Request, is_array, is_number
+from .arguments import Key, Request, is_array, is_number
 from .calls import copied_to, outs_in, strictly
 from .deferred import Deferred, is_deferred, standing_for
 from .handovers import hand_over, is_visitor
@@ -32,60 +33,118 @@ from .terms import Term, recipe_of
 from .visitors import visitors_of
 from .watching import Handover
 
+Seed: TypeAlias = tuple[StandIn, Any]  # a result, and its dy
+
+
+def is_within_fused(arguments: Iterable[Any]) -> bool:
+    return any(is_visitor(a) or (type(a) is StandIn and a._tape.is_open) for a in arguments)
+
+
+def is_container(value: Any) -> bool:
+    return kind_of(value) not in (None, Kind.OTHER, Kind.TENSOR, Kind.STAND_IN)
+
 
 def gradient(f: Any, dy: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> Any:
-    arguments = dy, *given, *named.values()
-    if any(is_visitor(a) or (type(a) is StandIn and a._tape.is_open) for a in arguments):
-        handover = Handover(f"{f._name}.grad, which is not one of the elementwise functions")
+    name = f"{f._name}.grad"
+    if is_within_fused((dy, *given, *named.values())):
+        handover = Handover(f"{name}, which is a gradient")
         return hand_over(handover, functools.partial(f.grad, wrt=wrt), (dy, *given), named)
     out = named.pop("out", None) if "out" not in f._signature.parameters else None
-    request = Request(f, given, named, wrt)
-    outs = outs_in(request.name, out, len(request.wanted), request.returns_tuple)
+    request = Request(f, name, given, named, wrt)
+    outs = outs_in(name, out, len(request.wanted), request.returns_tuple)
     arrays = [*request.values.values(), *(dy if type(dy) is tuple else [dy]), *outs]
-    if any(kind_of(a) not in (None, Kind.OTHER, Kind.TENSOR, Kind.STAND_IN) for a in arrays):
+    if any(map(is_container, arrays)):
         gradients = of_containers(request, dy, outs)
     else:
-        gradients = of_arrays(request, dy, outs)
+        gradients = Backward(request, outs).run(lambda result: seeds_of(name, result, dy))
     return tuple(gradients) if request.returns_tuple else gradients[0]
 
 
-def of_arrays(request: Request, dy: Any, outs: tuple[Any, ...]) -> list[Any]:
-    name, tape = request.name, Tape()
-    journal = tape.journal = Journal(name, tape)
-    try:
+def value_and_gradient(f: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> tuple[Any, Any]:
+    name = f"{f._name}.value_and_grad"
+    if is_within_fused((*given, *named.values())):
+        handover = Handover(f"{name}, which is a gradient")
+        value, gradients = hand_over(handover, functools.partial(f.value_and_grad, wrt=wrt), given, named)
+        return value, gradients
+    request = Request(f, name, given, named, wrt)
+    for a in request.wanted:
+        if is_container(request.values[a.key]):
+            kind = type(request.values[a.key]).__name__
+            raise TypeError(f"{name}: {a.name} is a {kind}; pass its values as an ndarray")
+    values = []
+
+    def seed(result: Any) -> Iterator[Seed]:
+        if not (isinstance(result, np.ndarray | np.generic) or is_real_scalar(result)):
+            raise TypeError(f"{name}: the result must be one number, not {type(result).__name__}")
+        if np.size(result) != 1:
+            raise TypeError(f"{name}: the result must be one number, not of shape {result.shape}")
+        values.append(result.copy("K") if type(result) is StandIn else result)
+        if type(result) is StandIn:
+            values[0]._is_weak = result._is_weak
+            yield values[0], np.ones(())
+
+    gradients = Backward(request, (None,) * len(request.wanted)).run(seed, with_value=True)
+    return real(values[0]), tuple(gradients) if request.returns_tuple else gradients[0]
+
+
+def seeds_of(name: str, results: Any, dy: Any) -> Iterator[Seed]:
+    """Copies, so that the results themselves need not be computed."""
+    for result, own_dy in paired(name, results, dy):
+        if type(result) is StandIn and result._tape.journal and result._has_gradient:
+            yield result.copy("K"), checked_dy(name, own_dy, result)
+
+
+class Backward:
+    """Runs a body with a journal, and then goes back through that."""
+
+    def __init__(self, request: Request, outs: tuple[Any, ...]) -> None:
+        self.request, self.name, self.outs = request, request.name, outs
+
+    def run(self, seed: Callable[[Any], Iterator[Seed]], with_value: bool = False) -> list[Any]:
+        tape = Tape()
+        journal = tape.journal = Journal(self.name, tape)
+        try:
+            wanted, values = self.entered(tape)
+            try:
+                with strictly(tape, self.name, self.request.f._is_strict):
+                    seeds = [pair for pair in seed(self.request.run(values)) if pair[0]._tape is tape]
+            finally:
+                journal.check()
+            for result, dy in seeds:
+                journal.shadows.add(Spot(result), dy)
+            tape.flush_all_but(len(seeds))
+        finally:
+            finish(tape)
+        pairs = list(zip(wanted, self.outs, strict=True))
+        journal.go_back(
+            {id(x): out for x, out in pairs if is_like(out, x)},
+            seeds[0][0] if with_value and seeds else None,
+        )
+        return self.delivered([compact(journal.shadows.pop(x), out) for x, out in pairs])
+
+    def entered(self, tape: Tape) -> tuple[list[StandIn], dict[Key, Any]]:
+        """The arguments whose gradients are wanted, and all of them."""
+        name, request = self.name, self.request
         wanted = {a.key: variable(tape, name, request.values[a.key]) for a in request.wanted}
-        for x, out in zip(wanted.values(), outs, strict=True):
+        for x, out in zip(wanted.values(), self.outs, strict=True):
             if type(out) is np.ndarray:
                 check_out(name, x.dtype, out)
                 check_fits(name, "the result", x.shape, "out", out.shape)
-        check_apart(name, tuple(out if type(out) is np.ndarray else None for out in outs))
+        check_apart(name, tuple(out if type(out) is np.ndarray else None for out in self.outs))
         values = {
             key: wanted[key] if key in wanted else constant(tape, name, value)
             for key, value in request.values.items()
         }
         for x in values.values():
             if type(x) is StandIn:
-                journal.freeze(x)
-        try:
-            with strictly(tape, name, request.f._is_strict):
-                seeds = [
-                    (result.copy("K"), checked_dy(name, own_dy, result))
-                    for result, own_dy in paired(name, request.run(values), dy)
-                    if type(result) is StandIn and result._tape is tape and result._has_gradient
-                ]
-        finally:
-            journal.check()
-        for result, own_dy in seeds:
-            journal.shadows.add(Spot(result), own_dy)
-        tape.flush_all_but(len(seeds))
-    finally:
-        finish(tape)
-    pairs = list(zip(wanted.values(), outs, strict=True))
-    journal.go_back({id(x): out for x, out in pairs if is_like(out, x)})
-    gradients = [compact(journal.shadows.pop(x), out) for x, out in pairs]
-    if any(out is not None and out is not g for g, out in zip(gradients, outs, strict=True)):
-        return list(copied_to(name, gradients, outs))
-    return [g if g is out or g.ndim else g[()] for g, out in zip(gradients, outs, strict=True)]
+                tape.journal.freeze(x)
+        return list(wanted.values()), values
+
+    def delivered(self, gradients: list[Any]) -> list[Any]:
+        pairs = list(zip(gradients, self.outs, strict=True))
+        if any(out is not None and out is not g for g, out in pairs):
+            return list(copied_to(self.name, gradients, self.outs))
+        return [g if g is out or g.ndim else g[()] for g, out in pairs]
 
 
 def compact(gradient: Any, out: Any) -> Any:
@@ -112,6 +171,7 @@ def variable(tape: Tape, name: str, value: Any) -> StandIn:
 
 def constant(tape: Tape, name: str, value: Any) -> Any:
     is_foreign = is_array(value) and type(value) not in (np.ndarray, list, tuple, StandIn)
+    is_foreign = is_foreign and not is_container(value)
     return entered(tape, array_in(name, value, Role.DATA) if is_foreign else value, False)
 
 

@@ -1,6 +1,7 @@
 """What a gradient keeps of a call: each page that was computed, to go through again backward."""
 
 import functools
+import weakref
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -37,6 +38,7 @@ class Journal:
         self.frozen: dict[int, list[StandIn]] = {}  # the arguments, each with its views
         self.cuts: dict[int, tuple[StandIn, str]] = {}  # roots that a hand-over has written
         self.arguments: list[tuple[StandIn, Array]] = []  # each with the caller's array
+        self.snapshots: list[tuple[weakref.ref[StandIn], weakref.ref[StandIn]]] = []
         self.shadows = Shadows()
         self.refusal: str | None = None
 
@@ -68,7 +70,16 @@ class Journal:
         if id(view._root) in self.frozen:
             self.frozen[id(view._root)].append(view)
 
+    def on_snapshot(self, x: StandIn, snapshot: StandIn) -> None:
+        """stop_gradient gives a copy here, and otherwise x itself. Only a write could tell."""
+        x._root._is_shared = snapshot._is_shared = True
+        self.snapshots.append((weakref.ref(x._root), weakref.ref(snapshot)))
+
     def before_store(self, target: StandIn, has_gradient: bool) -> None:
+        for one, other in self.snapshots if target._root._is_shared else ():
+            if (one() is target._root and other() is not None) or (other() is target._root and one() is not None):
+                way_out = "give stop_gradient a copy"
+                self.refuse(Handover("a write to what stop_gradient shares", way_out))
         self.thaw(target)
         if has_gradient and target._is_exposed:
             way_out = "make that array from an argument, as with np.zeros_like"
@@ -111,13 +122,14 @@ class Journal:
                     "so neither has a gradient of its own; pass a copy"
                 )
 
-    def go_back(self, outs: dict[int, Array]) -> None:
-        """`outs` are by the id of an argument. One is used as its shadow if that is safe."""
+    def go_back(self, outs: dict[int, Array], wanted: StandIn | None = None) -> None:
+        """`outs` are by the id of an argument. One is used as its shadow if that is safe. A result
+        of the last page that is `wanted` gets its value on the way."""
         while self.entries:
             is_only_page = len(self.entries) == 1 and not self.entries[0].record.stored
-            self.go_back_through(self.entries.pop(), outs if is_only_page else {})
+            self.go_back_through(self.entries.pop(), outs if is_only_page else {}, wanted)
 
-    def go_back_through(self, entry: Entry, outs: dict[int, Array]) -> None:
+    def go_back_through(self, entry: Entry, outs: dict[int, Array], wanted: StandIn | None) -> None:
         record, dys = entry.record, {}
         for k, result in enumerate(record.results):
             if result in self.shadows:
@@ -125,7 +137,8 @@ class Journal:
         for k, place in enumerate(record.stored, len(record.results)):
             if entry.spots[place].root in self.shadows:
                 dys[k] = self.shadows.take(entry.spots[place])
-        plan, reached = plan_for(record.key, tuple(dys)) if dys else (None, [])
+        with_value = wanted is not None and wanted._array is None
+        plan, reached = plan_for(record.key, tuple(dys), with_value) if dys else (None, [])
         if plan is None:
             return
 
@@ -133,10 +146,13 @@ class Journal:
         for spot in spots:
             if id(spot.root) in self.cuts:
                 raise TypeError(self.cuts[id(spot.root)][1])
-        given = [self.usable_out(outs, spot, spots, inputs, len(plan.passes)) for spot in spots]
+        stages = sum(len(one.stages) for one in plan.passes)
+        given = [self.usable_out(outs, spot, spots, inputs, stages) for spot in spots]
         arrays = plan.run([*inputs, *given], record.forms, record.numbers)
         for spot, gradient in zip(spots, arrays[len(inputs) :], strict=False):
             self.shadows.add(spot, gradient)
+        if wanted is not None and with_value:
+            wanted._array = arrays[len(inputs) + len(spots)]
 
     def usable_out(
         self,
@@ -144,14 +160,14 @@ class Journal:
         spot: Spot,
         spots: list[Spot],
         inputs: list[Array],
-        passes: int,
+        stages: int,
     ) -> Array | None:
         out = outs.get(id(spot.root))
         if out is None or spot.offset is not None or spot.root in self.shadows:
             return None
         if sum(other.root is spot.root for other in spots) > 1:
             return None
-        if passes == 1 and out.size == max(array.size for array in inputs):
+        if stages == 1 and out.size == max(array.size for array in inputs):
             is_whole = out.shape == np.broadcast_shapes(*(array.shape for array in inputs))
             if is_whole and all(can_write_while_reading(out, array) for array in inputs):
                 return out

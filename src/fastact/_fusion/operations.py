@@ -13,17 +13,21 @@ from .._calls.shapes import geometry_of
 from .._core import (
     FusedCall,
     Operands,
+    Role,
     StandIn,
     Tape,
     as_axis,
     holds_only_numbers,
+    mapped,
     record_cast,
     record_ufunc,
 )
 from .._op import Op
 from .activations import call_around_fused
-from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, is_real
-from .handovers import escape, hand_over, is_visitor
+from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, METHODS, is_real
+from .handovers import escape, hand_over, is_visitor, now
+from .reductions import OF_UFUNCS
+from .row_ops import can_record, record_row_op
 from .ufuncs import FORMULAS, known
 from .watching import OUTSIDE, Handover
 
@@ -82,9 +86,24 @@ def container_among(operands: Operands) -> Any:
     return None
 
 
+def with_numbers(index: Any) -> Any:
+    """A place that argmax has found is a basic index, once it is known."""
+
+    def known(part: Any) -> Any:
+        if not (type(part) is StandIn and part._is_scalar and part.dtype.kind in "iu"):
+            return part
+        if part._array is None and part._tape.watcher:
+            part._tape.watcher.on_handover(Handover("an index that is yet to be computed"))
+        return now(part)
+
+    return mapped(known, index) if type(index) in (tuple, StandIn) else index
+
+
 def operate(name: str, *given: Any) -> Any:
     """An operator or a builtin, by its name."""
     function, found = FUNCTIONS_BY_NAME[name], Operands(given)
+    if name in ("getitem", "setitem") and (index := with_numbers(given[1])) is not given[1]:
+        return function(given[0], index, *given[2:])
     if name == "setitem" and (operands := converted(given[::2], found.tape)):
         return function(operands[0], given[1], operands[1])
     if name not in SPELLINGS or name == "contains":
@@ -100,6 +119,8 @@ def operate(name: str, *given: Any) -> Any:
 
 def call_ufunc(ufunc: Any, method: str, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
     name, outs = ufunc.__name__, named.get("out", ())
+    if method == "reduce" and (result := reduced(ufunc, given[0], named)) is not None:
+        return result
     if method != "__call__":
         handover = Handover(f"{name}.{method}")
     elif known(ufunc) is None and ufunc not in FORMULAS:
@@ -117,6 +138,13 @@ def call_ufunc(ufunc: Any, method: str, given: tuple[Any, ...], named: dict[str,
     else:
         handover = handover_of(name, (*given, *outs), found.tape)
     return hand_over(handover, getattr(ufunc, method), given, named)
+
+
+def reduced(ufunc: Any, x: Any, named: dict[str, Any]) -> Any:
+    if ufunc not in OF_UFUNCS or type(x) is not StandIn or not x._tape.is_open or not x.ndim:
+        return None
+    options = {"axis": 0, **named, "out": named.get("out", [None])[0]}
+    return attempt(METHODS[OF_UFUNCS[ufunc]], (x,), options)
 
 
 def fused_ufunc(tape: Tape, ufunc: Any, given: tuple[Any, ...], outs: tuple[Any, ...]) -> Any:
@@ -178,12 +206,14 @@ def call_own_function(call: Call) -> tuple[Any, ...]:
     arrays = [a for a in (*call.operands, *call.outs) if a is not None]
     if isinstance(call.activation, FusedCall) and all(map(is_real, arrays)):
         return call_around_fused(call)
+    if tape and can_record(call, tape) and (result := record_row_op(call, tape)) is not None:
+        return (result,)
     if call.where is not True:
         handover = Handover(f"{call.op.name} with where=", "use np.where")
-    elif call.op.can_be_recorded:
-        handover = handover_of(call.op.name, arrays, tape)
+    elif Role.DY in call.op.operands.values():
+        handover = Handover(f"{call.op.name}, which is a gradient")
     else:
-        handover = Handover(f"{call.op.name}, which is not one of the elementwise functions")
+        handover = handover_of(call.op.name, arrays, tape)
     return hand_over_call(handover, call)
 
 

@@ -89,9 +89,12 @@ class Explanation(Watcher):
 
     def on_flush(self, plan: Plan, forms: list[Form]) -> None:
         for one in plan.passes:
-            steps = counted(one.program.step_count, "step")
-            over = f"{forms[one.shape].shape} in {dtype_for(one.computing)}"
-            arrays = f"reads {counted(one.input_count, 'array')} and writes {one.output_count}"
+            programs = [stage.program for stage in one.stages]
+            steps = counted(sum(1 if p is None else p.step_count for p in programs), "step")
+            steps += f" in {len(programs)} stages" * (len(programs) > 1)
+            dtypes = sorted({str(dtype_for(stage.computing)) for stage in one.stages})
+            over = f"{forms[one.shape].shape} in {' and '.join(dtypes)}"
+            arrays = f"reads {counted(one.read_count, 'array')} and writes {one.written_count}"
             self.events["pass", f"{steps} over {over}; {arrays}"] += 1
 
     def on_widening(self, dtype: np.dtype[Any]) -> None:

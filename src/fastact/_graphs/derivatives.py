@@ -6,7 +6,8 @@ from functools import partial, reduce
 from typing import TypeAlias
 
 from .._core import Format
-from .graph import ALIAS, CAST, ROUND, SUM, Graph, Site, Value
+from .graph import ALIAS, CAST, RESHAPE, ROUND, STOP, Graph, Site, Value
+from .row_derivatives import row_partials, summed_to
 
 # Takes the graph, the gradient dz of a node, and its sources. Gives a gradient for each source.
 Partials: TypeAlias = Callable[..., tuple[Value | None, ...]]
@@ -68,6 +69,7 @@ PARTIALS: dict[str, Partials] = {
         g.apply("where", condition, g.constant(0.0), dz),
     ),
     **dict.fromkeys(("less", "less_equal", "equal", "not_equal"), lambda *_: (None, None)),
+    STOP: lambda *_: (None,),
     "prelu": lambda g, dz, x, weight: (
         g.apply("prelu_grad_x", dz, x, weight),
         g.apply("prelu_grad_weight", dz, x),
@@ -83,6 +85,11 @@ def guarded_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, .
     def times(slope: Value) -> Value:
         return g.apply("times_slope", dz, slope)
 
+    if g.nodes[value].rows:
+        return row_partials(g, value, dz)
+    if kernel == RESHAPE:
+        g.site = g.nodes[x].site.of_gradient(g.site.computing)
+        return (g.apply(RESHAPE, dz),)
     if kernel in ("add", "subtract", "maximum", "minimum", "where", CAST, ROUND):
         return plain_partials(g, value, dz)
     if kernel == "neg":
@@ -114,10 +121,10 @@ def gradients(
 ) -> list[Value | None]:
     """Adds the gradient for each of these inputs to the graph; None if nothing depends on it.
 
-    A guarded step contributes exactly 0 where 0 flows into it, even if its slope is not finite.
-    Those in a branch of `where` are always guarded.
+    A node's partials leave the graph at the site of their terms. A guarded step contributes exactly 0
+    where 0 flows into it, even if its slope is not finite. Those in a branch of `where` always are.
     """
-    # What each value has been given, added up by the kind of pass that computes it.
+    # What each value has been given, added up by the kind of program that computes it.
     terms: dict[Value, dict[tuple[int, Format], Value]] = defaultdict(dict)
     guarded = set(range(len(g.nodes)) if always_guards else ())
 
@@ -127,15 +134,15 @@ def gradients(
             terms[value][g.site.loop] = term if before is None else g.apply("add", before, term)
 
     def enter(value: Value) -> Site:
-        site = g.nodes[value].site
-        g.site = site._replace(format=site.computing)
+        g.site = g.nodes[value].site.of_gradient()
         return g.site
 
     def total(value: Value) -> Value:
-        own, parts = enter(value), []
-        for (shape, computing), term in terms[value].items():
-            g.site = Site(shape, computing, own.form, computing)
-            parts.append(term if shape == own.shape else g.apply(SUM, term))
+        own = enter(value)
+        parts = [
+            term if shape == own.shape else summed_to(g, term, shape, own.of_gradient(computing))
+            for (shape, computing), term in terms[value].items()
+        ]
         g.site = own
         return reduce(partial(g.apply, "add"), parts)
 

@@ -1,10 +1,14 @@
-"""Elementwise expressions, as a list of nodes in which equal subexpressions are shared."""
+"""Expressions, as a list of nodes in which equal subexpressions are shared."""
 
+from collections.abc import Container, Iterable
 from typing import NamedTuple, TypeAlias
 
 from .._core import Format
 
 Value: TypeAlias = int  # a node's position in its graph
+# Lengths that are 0, 1 or equal to one another where the true ones are, and up to twice as large.
+Lengths: TypeAlias = tuple[float, ...]
+Axes: TypeAlias = tuple[int, ...]
 
 
 class Slot(NamedTuple):
@@ -22,10 +26,11 @@ Setting: TypeAlias = tuple[Number, ...] | None
 INPUT = "input"
 CONSTANT = "constant"
 ALIAS = "alias"  # its first source, for no step at all. Its gradient is NaN where any source is.
-# These three occur only in a graph that is yet to be cut into passes.
+# These occur only in a graph that is yet to be cut into passes.
 CAST = "cast"  # its source, in a dtype that holds it or in a larger shape
 ROUND = "round to"  # its source in a narrower dtype, which happens as it is stored
-SUM = "sum"  # its source, summed to a smaller shape as it is stored
+STOP = "stop"  # its source, with no gradient
+RESHAPE = "reshape"  # the array that holds its source, with other axes of length 1
 
 
 class Site(NamedTuple):
@@ -38,11 +43,24 @@ class Site(NamedTuple):
 
     @property
     def loop(self) -> tuple[int, Format]:
-        """What the steps of one pass have in common."""
+        """What the steps of one program have in common."""
         return self.shape, self.computing
+
+    def of_gradient(self, computing: Format | None = None) -> "Site":
+        """Which is never rounded to 16 bits on the way."""
+        computing = self.computing if computing is None else computing
+        return self._replace(computing=computing, format=computing)
 
 
 ONLY_SITE = Site(0, Format.FLOAT64, 0, Format.FLOAT64)  # in a graph that is one program
+
+
+class Rows(NamedTuple):
+    """What a row op or a reduction goes through. A constant among its sources is an absent one."""
+
+    shape: int  # in which its sources meet
+    axes: Axes  # those of a row, if they are not of length 1
+    reduces: bool
 
 
 class Node(NamedTuple):
@@ -51,6 +69,28 @@ class Node(NamedTuple):
     setting: Setting = None
     number: Number = 0.0  # of a constant
     site: Site = ONLY_SITE
+    rows: Rows | None = None
+
+    @property
+    def is_a_step(self) -> bool:
+        """Of a program."""
+        return bool(self.sources) and not self.rows and self.kernel != RESHAPE
+
+
+class Result(NamedTuple):
+    value: Value
+    site: Site
+    overwrites: Value | None = None  # the input in whose memory it goes
+    waits: bool = False  # since another input overlaps that one
+
+
+def long_axes(lengths: Lengths) -> Axes:
+    return tuple(axis for axis, length in enumerate(lengths) if length != 1)
+
+
+def axes_within(whole: Lengths, part: Lengths) -> Axes:
+    """Those of a shape along which an operand that broadcasts to it varies."""
+    return tuple(axis + len(whole) - len(part) for axis in long_axes(part))
 
 
 class Graph:
@@ -60,12 +100,15 @@ class Graph:
         self.input_count = input_count
         self.nodes = [Node(INPUT)] * input_count
         self.site = ONLY_SITE  # of the nodes to come
+        self.shapes: dict[int, Lengths] = {}  # by their numbers; none unless a node needs them
         self._known: dict[object, Value] = {}
 
-    def apply(self, kernel: str, *sources: Value, setting: Setting = None) -> Value:
+    def apply(
+        self, kernel: str, *sources: Value, setting: Setting = None, rows: Rows | None = None
+    ) -> Value:
         # By their text, since 0.0 and -0.0 are equal as numbers.
-        key = kernel, sources, setting and repr(setting), self.site
-        return self._shared(key, Node(kernel, sources, setting, site=self.site))
+        key = kernel, sources, setting and repr(setting), self.site, rows
+        return self._shared(key, Node(kernel, sources, setting, site=self.site, rows=rows))
 
     def constant(self, number: Number) -> Value:
         return self._shared(repr(number), Node(CONSTANT, number=number))
@@ -76,9 +119,27 @@ class Graph:
             return self.constant(node.number)
         return self.apply(node.kernel, *sources, setting=node.setting)
 
-    def separate(self, value: Value, site: Site) -> Value:
-        """A copy that is shared with nothing."""
-        return self._shared(object(), Node(CAST, (value,), site=site))
+    def append(self, node: Node) -> Value:
+        """It is shared with nothing."""
+        return self._shared(object(), node)
+
+    def lengths_of(self, value: Value) -> Lengths:
+        return self.shapes[self.nodes[value].site.shape]
+
+    def holder_of(self, value: Value) -> Value:
+        """The value whose array it is."""
+        while self.nodes[value].kernel == RESHAPE:
+            value = self.nodes[value].sources[0]
+        return value
+
+    def needed_by(self, values: Iterable[Value], given: Container[Value] = ()) -> list[Value]:
+        """With those values, in order, as far back as the ones that are given."""
+        needed, stack = set(), list(values)
+        while stack:
+            if (value := stack.pop()) not in needed and value not in given:
+                needed.add(value)
+                stack += self.nodes[value].sources
+        return sorted(needed)
 
     def is_ordinary(self, value: Value) -> bool:
         """Whether it is a constant that is neither 0 nor infinite, even in float32."""

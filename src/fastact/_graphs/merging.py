@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias, TypeGuard
 
 from .._core import COSTLY_KERNELS, LINKS, MAX_LINKS, PREVIOUS
@@ -54,33 +55,40 @@ def only_step(loops: Loops, movable: set[Value], value: Value) -> Step | None:
     return loops[value][0] if value in movable and len(loops[value]) == 1 else None
 
 
+def chain_length(loops: Loops, movable: set[Value], value: Value) -> int:
+    """Of the chain that makes the value, or 0 if no step can continue that."""
+    if value not in movable or loops[value][-1].kernel not in LINKABLE:
+        return 0
+    return len(loops[value]) if len(loops[value]) < MAX_LINKS else 0
+
+
+def with_product(loops: Loops, movable: set[Value], step: Step) -> Step:
+    """A lone multiplication joins the addition or subtraction whose second source it is."""
+    if step.kernel in ("add", "subtract"):
+        product = only_step(loops, movable, step.sources[1])
+        if product and product.kernel == "multiply":
+            del loops[step.sources[1]]
+            return Step(f"{step.kernel}_product", (step.sources[0], *product.sources))
+    return step
+
+
 def chained(loops: Loops, movable: set[Value]) -> Loops:
     """Each cheap step continues the longest chain among its sources."""
-
-    def chain_before(value: Value) -> int:
-        """The length of the chain that makes the value, or 0 if nothing can continue that."""
-        if value not in movable or loops[value][-1].kernel not in LINKABLE:
-            return 0
-        return len(loops[value]) if len(loops[value]) < MAX_LINKS else 0
-
+    length_of = partial(chain_length, loops, movable)
     for value in list(loops):
         (step,) = loops[value]
         kernel, sources = step.kernel, list(step.sources)
-        if kernel in COMMUTATIVE and chain_before(sources[1]) > chain_before(sources[0]):
-            sources.reverse()
-        positions = [k for k in range(len(sources)) if (kernel, k) in LINKS]
-        position = max(positions, key=lambda k: chain_before(sources[k]), default=None)
-        if position is None:
+        if kernel not in LINKABLE:
             continue
+        if kernel in COMMUTATIVE:
+            sources.sort(key=length_of, reverse=True)
+        lengths = {k: length_of(source) for k, source in enumerate(sources) if (kernel, k) in LINKS}
+        position = max(lengths, key=lengths.__getitem__)
         before: tuple[Step, ...] = ()
-        if chain_before(sources[position]):
+        if lengths[position]:
             before, sources[position] = loops.pop(sources[position]), PREVIOUS
-        if kernel in ("add", "subtract") and position == 0:
-            product = only_step(loops, movable, sources[1])
-            if product and product.kernel == "multiply":
-                del loops[sources[1]]
-                kernel, sources = f"{kernel}_product", [sources[0], *product.sources]
-        loops[value] = (*before, Step(kernel, tuple(sources)))
+        link = Step(kernel, tuple(sources))
+        loops[value] = (*before, link if position else with_product(loops, movable, link))
     return loops
 
 

@@ -1,174 +1,231 @@
-"""Cuts a graph into passes. A pass is one program, over one shape, in one precision."""
+"""From a graph to a plan: passes of stages, and the array that holds each value between them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from .._core import MAX_ARRAYS_OF_A_KIND, Format, Pass, Plan
+from .._core import MAX_LOCALS, MAX_STAGES, Format, Pass, Plan, Program, Stage
 from .assembly import assemble
-from .graph import ALIAS, CAST, CONSTANT, ROUND, SUM, Graph, Site, Value
+from .graph import ALIAS, CAST, CONSTANT, ROUND, STOP, Axes, Graph, Node, Result, Site, Value, long_axes
+from .stages import Group, Readers, inputs_of, stages_of
+from .sweeps import Sweep, regions_of, shape_of
 
-Group: TypeAlias = list[Value]  # the steps of a pass, in order
-
-
-class Result(NamedTuple):
-    value: Value
-    site: Site
-    overwrites: Value | None = None  # the input in whose memory it goes
-    waits: bool = False  # since another input overlaps that one
+NONE = -1
 
 
-class Output(NamedTuple):
-    array: int  # the plan's arrays are the inputs, then the results, then the temporaries
-    format: Format
-    form: int
+class Home(NamedTuple):
+    """An array. A plan's are the inputs, then the results, then the temporaries."""
+
+    array: int  # or NONE for a local one, which exists for one box of a pass at a time
+    site: Site  # what it is like
+    local: int = 0  # its number in the pass, from 1
+
+
+class Port(NamedTuple):
+    """An array as a stage reads or writes it."""
+
+    array: int = NONE  # with no local one either, it is absent
+    local: int = 0
+    format: int = NONE  # to which an output is rounded; by default an input's own
+    form: int = 0  # in which an output is allocated
+    per_row: bool = False
+    # For each axis of the pass, the array's own that lies on it, or 0. Both are counted from the
+    # end, the array's from 1. By default it broadcasts.
+    axes: list[int] | None = None
+
+
+class Draft(NamedTuple):
+    """A pass."""
+
+    groups: list[Group]
+    sweep: Sweep | None
 
 
 def plan(g: Graph, results: Sequence[Result]) -> Plan:
-    results = with_steps_of_their_own(g, results)
-    readers = readers_of(g, results)
-    stores = {result.value for result in results if result.overwrites is not None}
+    regions, results = regions_of(g, with_steps_of_their_own(g, results))
+    readers: Readers = defaultdict(list)
+    for value in (value for region in regions for value in region.values):
+        for source in g.nodes[value].sources:
+            readers[source].append(value)
     wanted = {result.value for result in results}
-    groups = joined(g, as_late_as_possible(g, readers, stores))
-    groups = [part for group in groups for part in within_limits(g, group, readers, wanted)]
-    return with_arrays(g, groups, results)
-
-
-def with_steps_of_their_own(g: Graph, results: Sequence[Result]) -> list[Result]:
-    taken, own = set(), []
-    for result in results:
-        if result.value in taken or not g.nodes[result.value].sources:
-            result = result._replace(value=g.separate(result.value, result.site))
-        taken.add(result.value)
-        own.append(result)
-    return own
-
-
-def readers_of(g: Graph, results: Sequence[Result]) -> dict[Value, list[Value]]:
-    """For each value that the results need."""
-    readers: dict[Value, list[Value]] = {result.value: [] for result in results}
-    for value in range(max(readers), -1, -1):
-        for source in g.nodes[value].sources if value in readers else ():
-            readers.setdefault(source, []).append(value)
-    return readers
-
-
-def needs_storing(g: Graph, value: Value) -> bool:
-    """Whether a register does not hold the value itself."""
-    return g.nodes[value].kernel in (ROUND, SUM)
-
-
-def can_share_a_pass(g: Graph, source: Value, reader: Value) -> bool:
-    return g.nodes[source].site.loop == g.nodes[reader].site.loop and not needs_storing(g, source)
-
-
-def as_late_as_possible(
-    g: Graph, readers: dict[Value, list[Value]], stores: set[Value]
-) -> list[Group]:
-    """So a large step waits for the small ones that it will be combined with. Among passes that
-    could run in any order, those go last that overwrite an input."""
-    lead: dict[Value, int] = {}  # how many passes must follow the step's own
-    groups = defaultdict(list)
-    for value in sorted(readers, reverse=True):
-        if g.nodes[value].sources:
-            leads = [lead[r] + (not can_share_a_pass(g, value, r)) for r in readers[value]]
-            lead[value] = max(leads, default=0)
-            groups[lead[value], g.nodes[value].site.loop].append(value)
-    return sorted(
-        (group[::-1] for group in groups.values()),
-        key=lambda group: (-lead[group[0]], not stores.isdisjoint(group)),
-    )
-
-
-def joined(g: Graph, groups: list[Group]) -> list[Group]:
-    """A pass joins the last one like it, if it needs nothing that is made in between."""
-    passes: list[Group] = []
-    made_in: dict[Value, int] = {}
-    latest: dict[object, int] = {}
-    for group in groups:
-        loop = g.nodes[group[0]].site.loop
-        sources = {s for value in group for s in g.nodes[value].sources if s in made_in}
-        earliest = max(
-            (made_in[s] + (not can_share_a_pass(g, s, group[0])) for s in sources), default=0
-        )
-        if latest.get(loop, -1) < earliest:
-            latest[loop] = len(passes)
-            passes.append([])
-        passes[latest[loop]] += group
-        made_in |= dict.fromkeys(group, latest[loop])
-    return [sorted(group) for group in passes]
-
-
-def inputs_of(g: Graph, group: Group) -> list[Value]:
-    sources = {source for value in group for source in g.nodes[value].sources}
-    return sorted(s for s in sources.difference(group) if g.nodes[s].kernel != CONSTANT)
-
-
-def read_later(group: Group, readers: dict[Value, list[Value]]) -> list[Value]:
-    members = set(group)
-    return [value for value in group if not members.issuperset(readers[value])]
-
-
-def within_limits(
-    g: Graph, group: Group, readers: dict[Value, list[Value]], results: set[Value]
-) -> Iterator[Group]:
-    outputs = len(read_later(group, readers)) + len(results.intersection(group))
-    if max(len(inputs_of(g, group)), outputs) <= MAX_ARRAYS_OF_A_KIND:
-        yield group
-        return
-    for half in (group[: len(group) // 2], group[len(group) // 2 :]):
-        yield from within_limits(g, half, readers, results)
+    stores = {result.value for result in results if result.overwrites is not None}
+    drafts = [
+        draft
+        for values, sweep in regions
+        for draft in drafts_of(g, stages_of(g, values, readers, wanted, stores), readers, sweep)
+    ]
+    return Housing(g, drafts, results).plan()
 
 
 def lossless_format(g: Graph, value: Value) -> Format:
     """A 16-bit value goes from one pass to the next unrounded."""
-    site = g.nodes[value].site
-    return site.format if needs_storing(g, value) or site.format >= Format.BOOL else site.computing
+    node = g.nodes[value]
+    is_exact = node.kernel == ROUND or node.site.format >= Format.BOOL
+    return node.site.format if is_exact else node.site.computing
 
 
-def with_arrays(g: Graph, groups: list[Group], results: list[Result]) -> Plan:
-    """A result that cannot overwrite its input yet is kept, and copied there at the end."""
-    last_read = {value: k for k, group in enumerate(groups) for value in inputs_of(g, group)}
-    made_in = {value: k for k, group in enumerate(groups) for value in group}
-    outputs: dict[Value, list[Output]] = defaultdict(list)
-    homes = {value: value for value in range(g.input_count)}  # where later passes find a value
-    copies = []
-    for array, (value, site, overwritten, waits) in enumerate(results, g.input_count):
-        output = Output(array, site.format, site.form)
-        if overwritten is not None:
-            if waits or last_read.get(overwritten, 0) > made_in[value]:
-                copy = g.separate(value, site._replace(computing=g.nodes[value].site.computing))
-                stored = [(copy, output._replace(array=overwritten))]
-                copies.append(pass_of(g, [copy], {value: array}, stored, []))
+def has_flags(g: Graph, node: Node) -> bool:
+    """Whether it has a mask of bools, which stand for 0 and -inf."""
+    takes_mask = node.kernel.startswith(("softmax", "log_softmax", "logsumexp"))
+    return takes_mask and g.nodes[node.sources[1]].site.format == Format.BOOL
+
+
+def with_steps_of_their_own(g: Graph, results: Sequence[Result]) -> list[Result]:
+    """A row op has one output, so it is a result only if that loses nothing, or nothing reads it."""
+    needed = g.needed_by(result.value for result in results)
+    read = {g.holder_of(s) for value in needed if g.holder_of(value) == value for s in g.nodes[value].sources}
+    taken, own = set(), []
+    for result in results:
+        value = g.holder_of(result.value)
+        node = g.nodes[value]
+        is_lossy = result.site.format != lossless_format(g, value)
+        is_lossy &= value in read or sum(g.holder_of(r.value) == value for r in results) > 1
+        if value in taken or not node.sources or (node.rows and is_lossy):
+            computing = node.site.computing if node.sources else result.site.computing
+            computing = Format.FLOAT64 if node.rows and node.site.format > Format.BOOL else computing
+            value = g.append(Node(CAST, (result.value,), site=result.site._replace(computing=computing)))
+        taken.add(value)
+        own.append(result._replace(value=value))
+    return own
+
+
+def drafts_of(g: Graph, groups: list[Group], readers: Readers, sweep: Sweep | None) -> Iterator[Draft]:
+    draft, outputs = Draft([], sweep), 0
+    for group in groups:
+        own = sum(not set(group).issuperset(readers[value]) for value in group)
+        is_full = len(draft.groups) == MAX_STAGES or outputs + own > MAX_LOCALS
+        if draft.groups and (is_full or sweep is None):
+            yield draft
+            draft, outputs = Draft([], sweep), 0
+        draft.groups.append(group)
+        outputs += own
+    if draft.groups:
+        yield draft
+
+
+class Housing:
+    """Finds a home for each value that leaves its stage."""
+
+    def __init__(self, g: Graph, drafts: list[Draft], results: list[Result]) -> None:
+        self.g, self.drafts = g, drafts
+        self.array_count = g.input_count + len(results)
+        # Times are a pass's number, and a stage's within it.
+        self.made_at: dict[Value, tuple[int, int]] = {}
+        self.last_read: dict[Value, tuple[int, int]] = {}
+        for k, draft in enumerate(drafts):
+            for stage, group in enumerate(draft.groups):
+                self.made_at |= dict.fromkeys(group, (k, stage))
+                self.last_read |= dict.fromkeys(map(g.holder_of, inputs_of(g, group)), (k, stage))
+        self.homes = {value: Home(value, g.nodes[value].site) for value in range(g.input_count)}
+        self.outputs: dict[Value, list[Home]] = defaultdict(list)
+        self.finished_with: dict[int, list[int]] = defaultdict(list)
+        self.copies: list[Pass] = []
+        for array, result in enumerate(results, g.input_count):
+            self.house_result(array, result)
+        self.house_the_rest()
+
+    def house_result(self, array: int, result: Result) -> None:
+        """One that cannot overwrite its input yet is kept, and copied there at the end."""
+        value, site, overwritten, waits = result
+        home = Home(array, site)
+        if overwritten is not None and (waits or self.is_still_read(overwritten, value)):
+            self.copies.append(copying_pass(home, overwritten, self.g.nodes[value].site.computing))
+        elif overwritten is not None:
+            home = Home(overwritten, site)
+        self.outputs[value].append(home)
+        if site.format == lossless_format(self.g, value):
+            self.homes[value] = home
+
+    def is_still_read(self, array: Value, value: Value) -> bool:
+        """After the value is made, or for another box."""
+        g, (k, stage) = self.g, self.made_at[value]
+        groups, sweep = self.drafts[k]
+        if self.last_read.get(array, (0, 0)) > (k, stage):
+            return True
+        return sweep is not None and any(
+            not sweep.lines_up(source, g.nodes[group[0]])
+            for group in groups
+            for source in inputs_of(g, group)
+            if g.holder_of(source) == array
+        )
+
+    def house_the_rest(self) -> None:
+        """A local array is used again by a later stage, for a value of its kind."""
+        g = self.g
+        masks = {g.holder_of(node.sources[1]) for node in g.nodes if has_flags(g, node)}
+        locals_: dict[int, list[tuple[object, Value]]] = defaultdict(list)  # each with its tenant
+        for value in sorted(self.last_read.keys() - self.homes.keys(), key=self.made_at.__getitem__):
+            node, k, last = g.nodes[value], self.made_at[value][0], self.last_read[value][0]
+            site, sweep = node.site._replace(format=lossless_format(g, value)), self.drafts[k].sweep
+            if sweep is None or last != k:
+                home = Home(self.array_count, site)
+                self.finished_with[last].append(self.array_count)
+                self.array_count += 1
             else:
-                output = output._replace(array=overwritten)
-        outputs[value].append(output)
-        if site.format == lossless_format(g, value):
-            homes[value] = output.array
+                if node.kernel != ROUND and value not in masks:
+                    site = site._replace(format=site.computing)
+                kind, known = (site.format, sweep.is_per_row(site.shape)), locals_[k]
+                vacant = (
+                    number
+                    for number, (own, tenant) in enumerate(known)
+                    if own == kind and self.last_read[tenant] < self.made_at[value]
+                )
+                number = next(vacant, len(known))
+                known[number : number + 1] = [(kind, value)]
+                home = Home(NONE, site, 1 + number)
+            self.homes[value] = home
+            self.outputs[value].append(home)
 
-    array_count, temporaries = g.input_count + len(results), defaultdict(list)
-    for value in sorted(last_read.keys() - homes.keys()):
-        form = g.nodes[value].site.form
-        outputs[value].append(Output(array_count, lossless_format(g, value), form))
-        homes[value] = array_count
-        temporaries[last_read[value]].append(array_count)
-        array_count += 1
+    def plan(self) -> Plan:
+        passes = []
+        for k, (groups, sweep) in enumerate(self.drafts):
+            if sweep is None or not (len(groups) > 1 or self.g.nodes[groups[0][0]].rows):
+                shape = self.g.nodes[groups[0][0]].site.shape
+                sweep = Sweep(self.g, shape, ()) if self.g.shapes else None
+            stages = [self.stage_of(group, sweep) for group in groups]
+            shape, whole = (sweep.shape, sweep.whole) if sweep else (shape, ())
+            passes.append(Pass(stages, shape, whole, self.finished_with[k]))
+        return Plan(passes + self.copies, self.array_count)
 
-    passes = []
-    for k, group in enumerate(groups):
-        stored = [(value, output) for value in group for output in outputs[value]]
-        passes.append(pass_of(g, group, homes, stored, temporaries[k]))
-    return Plan(passes + copies, array_count)
+    def port(self, value: Value, home: Home, shape: int, sweep: Sweep | None) -> Port:
+        """For a value that is broadcast to this shape."""
+        port = Port(home.array, home.local, home.site.format, home.site.form)
+        if sweep is None:
+            return port
+        if home.local:
+            return port._replace(per_row=sweep.is_per_row(home.site.shape))
+        own = self.g.shapes[home.site.shape]
+        axes = [0] * len(sweep.lengths)
+        walked: Axes = sweep.axes_of(self.g.nodes[value].site.shape, shape)
+        for axis, own_axis in zip(walked, long_axes(own), strict=True):
+            axes[-1 - axis] = len(own) - own_axis
+        return port._replace(axes=axes)
+
+    def input_port(self, value: Value, shape: int, sweep: Sweep | None) -> Port:
+        if self.g.nodes[value].kernel == CONSTANT:
+            return Port(format=Format.FLOAT64)
+        port = self.port(value, self.homes[self.g.holder_of(value)], shape, sweep)
+        return port if port.local else port._replace(format=NONE)
+
+    def stage_of(self, group: Group, sweep: Sweep | None) -> Stage:
+        g, first = self.g, self.g.nodes[group[0]]
+        shape, computing = shape_of(first), first.site.computing
+        sources = list(first.sources) if first.rows else inputs_of(g, group)
+        stored = [(value, home) for value in group for home in self.outputs[value]]
+        inputs = [self.input_port(source, shape, sweep) for source in sources]
+        outputs = [self.port(value, home, shape, sweep) for value, home in stored]
+        per_row = sweep is not None and sweep.is_per_row(shape)
+        if not (first.rows and sweep):
+            program = program_for(g, group, sources, [value for value, _ in stored])
+            return Stage(program, computing, inputs, outputs, per_row)
+        if has_flags(g, first):
+            inputs[1] = inputs[1]._replace(format=Format.KEEP)
+        outputs = [port._replace(per_row=first.rows.reduces) for port in outputs]
+        axes = sweep.translated(shape, first.rows.axes)
+        return Stage(first.kernel, computing, inputs, outputs, per_row, axes, first.setting or ())
 
 
-def pass_of(
-    g: Graph,
-    group: Group,
-    homes: dict[Value, int],
-    stored: list[tuple[Value, Output]],
-    finished_with: list[int],
-) -> Pass:
-    inputs = inputs_of(g, group)
+def program_for(g: Graph, group: Group, inputs: list[Value], outputs: list[Value]) -> Program:
     program = Graph(len(inputs))
     values = {value: k for k, value in enumerate(inputs)}
     for value in group:
@@ -176,14 +233,11 @@ def pass_of(
         sources = [
             values[s] if s in values else program.repeat(g.nodes[s], []) for s in node.sources
         ]
-        as_it_is = node.kernel in (CAST, ROUND, SUM)
+        as_it_is = node.kernel in (CAST, ROUND, STOP)
         values[value] = program.repeat(node._replace(kernel=ALIAS) if as_it_is else node, sources)
-    shape, computing = g.nodes[group[0]].site.loop
-    return Pass(
-        assemble(program, [values[value] for value, _ in stored]),
-        shape,
-        computing,
-        [homes[value] for value in inputs],
-        [output for _, output in stored],
-        finished_with,
-    )
+    return assemble(program, [values[value] for value in outputs])
+
+
+def copying_pass(home: Home, target: int, computing: Format) -> Pass:
+    ports = [Port(home.array)], [Port(target, format=home.site.format)]
+    return Pass([Stage(assemble(Graph(1), [0]), computing, *ports, False)], home.site.shape, (), [])

@@ -11,6 +11,8 @@ from .assembly import assemble
 from .derivatives import gradients
 from .graph import ALIAS, CAST, CONSTANT, Graph, Node, Setting, Value
 
+NO_KERNEL = -1
+
 
 def expand(op: Op, g: Graph, *inputs: Value, activation: Op | None, setting: Setting) -> Any:
     """Adds the op's formula to the graph. `setting` is for the activation, if there is one."""
@@ -43,15 +45,19 @@ def steps_of(op: Op, activation: Op | None) -> list[tuple[int, Any, Any]]:
     parameters, or None for the call's. A constant has no kernel, and its value for parameters."""
     g = Graph(len(op.operands))
     result = expand(op, g, *range(g.input_count), activation=activation, setting=None)
-    places = list(range(g.input_count))
+    places = list(range(g.input_count))  # of each node's value, among the inputs and the steps
     steps: list[tuple[int, Any, Any]] = []
-    for kernel, sources, setting, number, _ in g.nodes[g.input_count : result + 1]:
-        places.append(places[sources[0]] if kernel == ALIAS else g.input_count + len(steps))
-        if kernel == CONSTANT:
-            steps.append((-1, [], number))
-        elif kernel != ALIAS:
-            own = setting or (None if (activation or op).parameters else ())
-            steps.append((ELEMENTWISE_KERNELS[kernel], [places[s] for s in sources], own))
+    the_calls = None if (activation or op).parameters else ()
+    for node in g.nodes[g.input_count : result + 1]:
+        sources = [places[source] for source in node.sources]
+        if node.kernel == ALIAS:
+            places.append(sources[0])
+            continue
+        places.append(g.input_count + len(steps))
+        if node.kernel == CONSTANT:
+            steps.append((NO_KERNEL, [], node.number))
+        else:
+            steps.append((ELEMENTWISE_KERNELS[node.kernel], sources, node.setting or the_calls))
     return steps
 
 

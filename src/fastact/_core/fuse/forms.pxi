@@ -87,6 +87,42 @@ cdef class Form:
             if self.lengths[axis] not in (1, operand.lengths[own]):
                 return False
             self.lengths[axis] = operand.lengths[own]
-            if not operand.repeated >> own & 1:
-                strides[axis] = operand.ndim - own if operand.is_in_c_order else operand.steps[own]
+            strides[axis] = operand.step_along(own)
         return True
+
+    cdef bint become_reshaped(self, Form source, uint64_t dropped, uint64_t added) noexcept:
+        """Without some axes of length 1, and then with others. False if they are too many."""
+        cdef intptr_t[c.FA_MAX_DIMS] strides
+        cdef int own = 0, ndim = 0
+        while True:
+            while own < source.ndim and dropped >> own & 1:
+                own += 1
+            if own == source.ndim and (ndim == c.FA_MAX_DIMS or not added >> ndim):
+                break
+            if ndim == c.FA_MAX_DIMS:
+                return False
+            self.lengths[ndim], strides[ndim] = 1, 0
+            if not added >> ndim & 1:
+                self.lengths[ndim], strides[ndim] = source.lengths[own], source.step_along(own)
+                own += 1
+            ndim += 1
+        self.settle(ndim, strides)
+        return True
+
+    cdef void become_rows_of(self, Form source, uint64_t axes) noexcept:
+        """With one value for each row."""
+        cdef intptr_t[c.FA_MAX_DIMS] strides
+        for k in range(source.ndim):
+            self.lengths[k] = 1 if axes >> k & 1 else source.lengths[k]
+            strides[k] = 0 if axes >> k & 1 else source.step_along(k)
+        self.settle(source.ndim, strides)
+
+    cdef inline intptr_t step_along(self, int axis) noexcept:
+        """Only its rank among the others means anything."""
+        if self.lengths[axis] == 1 or self.repeated >> axis & 1:
+            return 0
+        return self.ndim - axis if self.is_in_c_order else self.steps[axis]
+
+    cdef void settle(self, int ndim, const intptr_t *strides) noexcept:
+        self.ndim, self.repeated, self.size = ndim, 0, element_count(ndim, self.lengths)
+        self.is_in_c_order = not follow_memory(self.steps, ndim, self.lengths, &strides, 1)

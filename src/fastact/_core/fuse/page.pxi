@@ -6,9 +6,14 @@ cpdef enum Entry:  # what a node is, if not a kernel, whose detail is its first 
     NUMBER  # its detail is a slot, and its form a NumberClass
     CAST
     ROUND  # a cast that may change the value
+    STOP  # a copy with no gradient
+    RESHAPE  # only axes of length 1 come or go; its two slots say which
     RESULT  # a value that is still alive
     STORE  # its detail is the place to write
     LATE_STORE  # the same, where another place overlaps that one
+    SHAPES  # ends the nodes of a key, if the pattern of each form's lengths follows
+    ROW_OP = 2000  # plus a row kernel. Its other shape has one value for each row.
+    REDUCTION = 3000  # likewise, but that shape is its own, and the other its operands'
 
 cdef enum NumberClass:
     PLUS_ZERO, ORDINARY, ANY_NUMBER
@@ -21,14 +26,16 @@ cdef enum:
     MOST_PLACES = 64
     MOST_FORMS = 64
     ROOM_FOR_A_STEP = 8  # nodes, places or forms
+    SLOTS_OF_A_ROW_OP = 4  # its parameters, and a bit for each of its axes
+    ROOM_FOR_SHAPES = 1 + MOST_FORMS * (1 + 64) // 4  # in nodes
 
 cdef struct Node:
     int16_t entry
     int16_t[MOST_OPERANDS] sources
     int16_t detail
-    uint8_t format, computing, form, shape, is_active, padding
+    uint8_t format, computing, form, shape, is_active, other_shape
 
-NODE_LAYOUT = "5h4B?x"
+NODE_LAYOUT = "5h4B?B"
 
 cdef struct Place:  # memory that the page reads or writes
     int load, value  # nodes: what it held at first, and what it is to hold
@@ -54,6 +61,14 @@ cdef inline bint is_ordinary(double number) noexcept:
     return 2.0 ** -100 < fabs(number) < 2.0 ** 100
 
 
+cdef inline int slots_of(int entry) noexcept:
+    return SLOTS_OF_A_ROW_OP if changes_shape(entry) else c.FA_MAX_PARAMETERS
+
+
+cdef inline bint changes_shape(int entry) noexcept:
+    return entry == RESHAPE or entry >= ROW_OP
+
+
 cdef inline int precision_for(int format) noexcept:
     """The one in which values of this format can be read exactly."""
     is_narrow = format <= c.FA_FLOAT32 or format in (c.FA_BOOL, c.FA_INT8, c.FA_INT16)
@@ -65,15 +80,19 @@ cdef inline int precision_for(int format) noexcept:
 cdef class Page:
     cdef int node_count, number_count, form_count, place_count, pending_count, store_count
     cdef double work  # steps times elements
+    cdef intptr_t largest_place
+    cdef bint needs_shapes  # in its key
+    cdef list views  # of pending values
     cdef size_t copied_bytes
     cdef list forms, owners, pending  # of fixed lengths. An owner is the stand-in of a place.
     cdef Place[MOST_PLACES] places
-    cdef Node[2 * MOST_NODES + MOST_PLACES] nodes
-    cdef double[c.FA_MAX_PARAMETERS * MOST_NODES] numbers
+    cdef Node[2 * MOST_NODES + MOST_PLACES + ROOM_FOR_SHAPES] nodes
+    cdef double[SLOTS_OF_A_ROW_OP * MOST_NODES] numbers
     cdef Workspace workspace
 
     def __init__(self):
         self.forms, self.owners, self.pending = [], [None] * MOST_PLACES, [None] * MOST_NODES
+        self.views, self.workspace = [], Workspace()
 
     cdef inline void clear(self) noexcept:
         for k in range(self.place_count):
@@ -84,7 +103,13 @@ cdef class Page:
             self.pending[k] = None
         self.node_count = self.number_count = self.form_count = self.place_count = 0
         self.pending_count = self.store_count = self.copied_bytes = 0
-        self.work = 0
+        self.work = self.largest_place = self.needs_shapes = 0
+        while self.views:
+            (<StandIn>self.views.pop()).node = NOWHERE
+
+    cdef inline void count_work(self, int form) noexcept:
+        """A value that is larger than any array may be too large to compute for its own sake."""
+        self.work += min((<Form>self.forms[form]).size, self.largest_place)
 
     cdef inline bint is_full(self, bint can_turn) noexcept:
         """A page is also turned after about a second's work, so that Ctrl+C is noticed."""
@@ -128,13 +153,18 @@ cdef class Page:
         cdef Form draft = self.draft()
         return self.adopt(draft) if draft.become_result_of(forms, found, in_c_order) else NOWHERE
 
+    cdef int reshaped(self, int form, uint64_t dropped, uint64_t added) noexcept:
+        cdef Form draft = self.draft()
+        fits = draft.become_reshaped(<Form>self.forms[form], dropped, added)
+        return self.adopt(draft) if fits else NOWHERE
+
     cdef inline int add(
         self, int entry, const int *sources, int count, int detail, int format, int computing,
         int form,
     ) noexcept:
         cdef Node *node = &self.nodes[self.node_count]
         node.entry, node.detail, node.format, node.computing = entry, detail, format, computing
-        node.form, node.shape, node.is_active, node.padding = form, 0, False, 0
+        node.form, node.shape, node.is_active, node.other_shape = form, 0, False, 0
         if entry != NUMBER:
             node.shape = (<Form>self.forms[form]).shape_number
         for k in range(MOST_OPERANDS):
@@ -174,7 +204,7 @@ cdef class Page:
                 x, y = &self.nodes[a.sources[k]], &self.nodes[b.sources[k]]
                 if x.entry != NUMBER or y.entry != NUMBER or self.differ(x.detail, y.detail, 1):
                     return False
-        if a.detail != b.detail and self.differ(a.detail, b.detail, c.FA_MAX_PARAMETERS):
+        if a.detail != b.detail and self.differ(a.detail, b.detail, slots_of(a.entry)):
             return False
         return a.format == b.format and a.computing == b.computing and a.form == b.form
 
@@ -187,8 +217,10 @@ cdef class Page:
         """A number must be of that format already."""
         cdef Node *node = &self.nodes[source]
         cdef int own = format if node.entry == NUMBER else node.format
-        cdef bint is_stored = node.entry in (LOAD, NUMBER, ROUND)
+        cdef bint is_stored = node.entry in (LOAD, NUMBER, ROUND) or changes_shape(node.entry)
         cdef int entry = CAST, computing = precision_for(own) if is_stored else node.computing
+        if changes_shape(node.entry) and is_float(own):  # it may not have been rounded
+            computing = node.computing
         cdef int[2] sources = [source, NOWHERE]
         if format == c.FA_BOOL and own != c.FA_BOOL:
             sources[1] = self.number(0)
@@ -201,6 +233,16 @@ cdef class Page:
             else:
                 entry = ROUND
         return self.add(entry, sources, 1, NOWHERE, format, computing, form)
+
+    cdef int add_rows(self, Step *step, int *sources, int detail, int computing, int walk) noexcept:
+        cdef Form draft = self.draft()
+        draft.become_rows_of(<Form>self.forms[walk], step.axes)
+        cdef int own = self.adopt(draft), other = walk
+        if step.entry < REDUCTION:
+            own, other = other, own
+        node = self.add(step.entry, sources, step.count, detail, step.format, computing, own)
+        self.nodes[node].other_shape = (<Form>self.forms[other]).shape_number
+        return node
 
     cdef inline int find(self, StandIn x, bint by_root) except -2:
         """The place of the same elements, under whichever name."""
@@ -221,6 +263,7 @@ cdef class Page:
         self.nodes[load].is_active = x.origin()._is_active
         self.places[place], self.owners[place] = Place(load, load, False), x
         self.place_count += 1
+        self.largest_place = max(self.largest_place, draft.size)
         return place
 
     cdef bint is_overlapped(self, StandIn x, bint by_root, bint by_a_store) except -1:
@@ -232,11 +275,14 @@ cdef class Page:
                     return True
         return False
 
-    cdef inline int add_results(self) noexcept:
+    cdef inline int add_results(self, bint with_shapes) except -1:
         """Lets go of the pending values that nothing else refers to. Returns the key's size; its
         end lies past the nodes, so that recording could still go on."""
         cdef int k, source, alive = 0, recorded = self.node_count
         cdef PyObject **pending = PySequence_Fast_ITEMS(self.pending)
+        for k in reversed(range(len(self.views))):
+            if c.Py_REFCNT(PySequence_Fast_ITEMS(self.views)[k]) == 1:
+                del self.views[k]
         for k in range(self.pending_count):
             if c.Py_REFCNT(pending[k]) == 1:
                 self.pending[k] = None
@@ -250,9 +296,31 @@ cdef class Page:
             if self.places[k].value != self.places[k].load:
                 source = self.places[k].value
                 self.add_result(LATE_STORE if self.places[k].is_overlapped else STORE, source, k)
-        size = self.node_count * sizeof(Node)
+        size = self.add_shapes() if with_shapes else self.node_count * sizeof(Node)
         self.node_count, self.pending_count = recorded, alive
         return size
+
+    cdef int add_shapes(self) noexcept:
+        """For each form, its number of axes, and then for each of those the bits of its length and
+        its place among the distinct lengths. Returns the key's size."""
+        cdef intptr_t[2 + MOST_FORMS * 64] lengths
+        cdef int bits, place, length_count = 2
+        lengths[0], lengths[1] = 0, 1
+        self.add(SHAPES, NULL, 0, self.form_count, 0, 0, 0)
+        cdef uint32_t *first = <uint32_t *>&self.nodes[self.node_count]
+        cdef uint32_t *word = first
+        for k in range(self.form_count):
+            word[0] = (<Form>self.forms[k]).ndim
+            for axis in range(word[0]):
+                lengths[length_count], place = (<Form>self.forms[k]).lengths[axis], 0
+                while lengths[place] != lengths[length_count]:
+                    place += 1
+                length_count += place == length_count
+                frexp(lengths[place] - 1, &bits)
+                word[1 + axis] = place << 8 | bits
+            word += 1 + word[0]
+        word[0] = 0
+        return self.node_count * sizeof(Node) + (word - first + 1) // 2 * 8
 
     cdef inline void add_result(self, int entry, int source, int place) noexcept:
         cdef Node *node = &self.nodes[source]
@@ -271,10 +339,12 @@ cdef class Page:
         for k in range(self.place_count):
             arrays[k] = (<StandIn>self.owners[k])._array
         try:
-            plan.execute(arrays, self.forms, self.numbers, &self.workspace)
+            plan.execute(arrays, self.forms, self.numbers, self.workspace)
             for k in range(self.pending_count):
                 x = <StandIn>self.pending[k]
                 x._array = <cnp.ndarray>arrays[self.place_count + k]
+            for x in self.views:
+                x._array = x.root._array.reshape(self.form_of(x.node).shape)
         finally:
             self.clear()
         return 0

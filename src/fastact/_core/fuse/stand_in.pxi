@@ -87,6 +87,7 @@ cdef class StandIn:
     cdef int format, node, place  # node and place are on the tape's present page, or NOWHERE
     cdef public bint _is_scalar  # NumPy would have given one, rather than an array of no axes
     cdef public bint _is_weak  # it is a Python number whose gradient is wanted
+    cdef public bint _is_shared  # it is or has a view, or a snapshot, that is pending as it is
     cdef StandIn root  # the one whose memory it is a view of, or None
     cdef object __weakref__
     # What is known of a root's memory.
@@ -171,6 +172,11 @@ cdef class StandIn:
     def shape(self):
         if self._tape.is_symbolic:
             fusion.refuse_symbolic(self._tape, "an array's shape")
+        return self._lengths
+
+    @property
+    def _lengths(self):
+        """In an export, only their number means anything."""
         self._tape.lock()
         try:
             if self._array is not None:
@@ -181,7 +187,7 @@ cdef class StandIn:
 
     @property
     def ndim(self):
-        return len(self.shape)
+        return len(self._lengths)
 
     @property
     def size(self):
@@ -205,6 +211,8 @@ cdef class StandIn:
     def __getitem__(self, index):
         if self._is_scalar or not is_basic_index(index, True):
             return fusion.operate("getitem", self, index)
+        if self._array is None and (view := fusion.pending_part(self, index)) is not None:
+            return view
         self._give_memory()
         part = self._array[index]
         if self._tape.page is None:

@@ -55,7 +55,7 @@ cdef inline Tape tape_among(a, b):
 
 cdef inline void begin(Step *step, int entry, int format, int computing, int count) noexcept:
     step.entry, step.format, step.computing, step.count = entry, format, computing, count
-    step.parameters, step.in_c_order, step.gives_scalars = NULL, False, True
+    step.parameters, step.in_c_order, step.gives_scalars, step.is_view = NULL, False, True, False
 
 
 cdef inline bint may_be_inexact(const Operand *operand) noexcept:

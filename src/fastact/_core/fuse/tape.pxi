@@ -1,6 +1,7 @@
 # The record of one fused call, and the rules that keep its writes in NumPy's order:
 #
 # 1. A stand-in is a mutable handle to an immutable value, so writing to a pending one rebinds it.
+#    If that shares its value with a view, both get their memory first.
 # 2. A write to memory is put off. Other memory that may overlap it is used only after a flush.
 # 3. A flush computes every pending value that is still alive, and then stores.
 # 4. Memory that other code can reach may change unseen. A step on it takes a copy, or is computed
@@ -24,6 +25,8 @@ cdef struct Step:
     Operand[MOST_OPERANDS] operands
     const double *parameters  # or NULL
     bint in_c_order, gives_scalars
+    uint64_t axes, added_axes  # those of a row op; or those that a reshape drops, and adds
+    bint is_view
 
 cdef object fusion = None  # the rest of fuse, in Python
 
@@ -115,7 +118,7 @@ cdef class Tape:
 
     cdef int turn_page(self, int unwanted) except -1:
         cdef Page page = self.page
-        cdef int size = page.add_results()
+        cdef int size = page.add_results(page.needs_shapes or self.journal is not None)
         cdef bint computes = page.pending_count > unwanted or page.store_count
         self.computes_at_once = False
         if self.is_symbolic and not unwanted and computes:
@@ -164,6 +167,8 @@ cdef class Tape:
         cdef StandIn target = None
         if out is not None:
             target = out if type(out) is StandIn else outsider(self, out)
+            if target._is_shared and target._array is None and target._tape is self:
+                target._give_memory()
             if self.journal is not None and target._tape is self and target._array is not None:
                 self.journal.before_store(target, self.is_active(step))
             if not self.can_write(target):
@@ -198,6 +203,8 @@ cdef class Tape:
         must_wait = page.store_count and self.meets_store(step, target)
         if must_wait or page.is_full(not self.is_symbolic):
             self.turn_page(0)
+        if step.is_view and (<StandIn>step.operands[0].array)._array is not None:
+            return None
         if target is not None and target._array is not None:
             self.computes_at_once = self.is_exposed(target)
         for k in range(count):
@@ -210,13 +217,20 @@ cdef class Tape:
         if form != NOWHERE and target is not None and not self.is_symbolic:
             fits = (<Form>page.forms[form]).shape_number == page.nodes[sources[count]].shape
             form = <int>page.nodes[sources[count]].form if fits else NOWHERE
+        if step.entry == RESHAPE:
+            form = page.reshaped(form, step.axes, step.added_axes)
         if form == NOWHERE:
             return None
 
         cdef int node = self.add_step(step, sources, form)
-        if target is None:
+        if step.is_view:
             target = pending_stand_in(self, node, step.format)
-            target._is_scalar = step.gives_scalars and not (<Form>page.forms[form]).ndim
+            target.root = (<StandIn>step.operands[0].array).origin()
+            target._is_shared = target.root._is_shared = True
+            page.views.append(target)
+        elif target is None:
+            target = pending_stand_in(self, node, step.format)
+            target._is_scalar = step.gives_scalars and not page.form_of(node).ndim
             page.pending[page.pending_count] = target
             page.pending_count += 1
         else:
@@ -230,7 +244,7 @@ cdef class Tape:
     cdef inline int add_step(self, Step *step, int *sources, int form) except -1:
         cdef Page page = self.page
         cdef int detail = NOWHERE, computing = step.computing
-        page.work += (<Form>page.forms[form]).size
+        page.count_work(form)
         if step.entry == CAST:
             return page.cast(sources[0], step.format, form)
         if self.watcher is not None and step.format == c.FA_FLOAT64:
@@ -238,10 +252,17 @@ cdef class Tape:
                 if step.operands[k].array and step.operands[k].type <= c.FA_FLOAT32:
                     self.watcher.on_widening(DTYPES[step.operands[k].type])
         if step.parameters:
-            detail = page.slots_for(step.parameters, c.FA_MAX_PARAMETERS)
+            detail = page.slots_for(step.parameters, slots_of(step.entry))
         if self.is_wide and computing == c.FA_FLOAT32:
             computing = c.FA_FLOAT64
-        page.add(step.entry, sources, step.count, detail, step.format, computing, form)
+        if step.entry == RESHAPE and is_float(step.format):
+            computing = page.nodes[sources[0]].computing
+        page.needs_shapes |= changes_shape(step.entry)
+        if step.entry >= ROW_OP:
+            page.add_rows(step, sources, detail, computing, form)
+        else:
+            node = page.add(step.entry, sources, step.count, detail, step.format, computing, form)
+            page.nodes[node].is_active &= step.entry != STOP
         return page.first_like_the_last()
 
     cdef int write(self, StandIn target, int place, int node) except -1:

@@ -1,31 +1,30 @@
 /* Makes a kernel of each elementwise op in ops.def. Compiled once per back end (FA_BACKEND) and
  * precision (FA_BITS), with that back end's own flags. */
+#include "../ops/arithmetic.h"
+#include "../ops/binary.h"
+#include "../ops/conditions.h"
+#include "../ops/exponential.h"
+#include "../ops/gaussian.h"
+#include "../ops/hyperbolic.h"
+#include "../ops/logistic.h"
+#include "../ops/piecewise.h"
+#include "../ops/power.h"
+#include "../ops/probability.h"
+#include "../ops/trigonometric.h"
 #include "chain.h"
 #include "loops.h"
-#include "ops/arithmetic.h"
-#include "ops/binary.h"
-#include "ops/conditions.h"
-#include "ops/exponential.h"
-#include "ops/gaussian.h"
-#include "ops/hyperbolic.h"
-#include "ops/logistic.h"
-#include "ops/piecewise.h"
-#include "ops/power.h"
-#include "ops/probability.h"
-#include "ops/trigonometric.h"
-#include "rows/buffer_sums.h"
 
 _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
                "the runtime pads its buffers to these");
 
 #define KERNEL(name, arity, cost, traits) DEFINE_LOOP(name, arity, cost, traits)
 #define ROW(name, arity, cost, traits)
-#include "ops.def"
+#include "../ops.def"
 
 static fa_elementwise_kernel *const elementwise_kernels[] = {
 #define KERNEL(name, arity, cost, traits) name##_kernel,
 #define ROW(name, arity, cost, traits)
-#include "ops.def"
+#include "../ops.def"
 };
 
 extern fa_row_kernel *const OWN_NAME(fa_row_kernels)[];
@@ -39,8 +38,5 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .elementwise = elementwise_kernels,
     .rows = OWN_NAME(fa_row_kernels),
     .chain = run_chain,
-    .sum = sum_buffer,
-    .accumulate = accumulate_buffer,
-    .drain = drain_sums,
     .fence = store_fence,
 };

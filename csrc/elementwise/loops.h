@@ -1,8 +1,8 @@
 /* The loop around an elementwise formula. */
 #pragma once
-#include "kernels.h"
-#include "ops/formula.h"
-#include "simd/formats.h"
+#include "../kernels.h"
+#include "../ops/formula.h"
+#include "../simd/formats.h"
 
 #ifdef UNTUNED
 enum { IS_TUNED = false };

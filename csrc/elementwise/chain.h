@@ -4,10 +4,15 @@
  * Each place in the loop has a switch of its own. That always jumps the same way, so it costs a
  * cycle or two. One switch for all places would be mispredicted, and take four times as long. */
 #pragma once
+#include "../ops/arithmetic.h"
+#include "../ops/conditions.h"
+#include "../ops/piecewise.h"
 #include "loops.h"
-#include "ops/arithmetic.h"
-#include "ops/conditions.h"
-#include "ops/piecewise.h"
+
+enum {
+#define LINK(name, arity, position) FA_LINK_##name##_##position,
+#include "links.def"
+};
 
 /* Two vecs at a time, to halve the share of the jumps. */
 typedef struct {
@@ -15,20 +20,25 @@ typedef struct {
 } block;
 _Static_assert(FA_BLOCK_BYTES % sizeof(block) == 0, "the runtime pads its buffers to this");
 
-/* A link's other sources. A constant has a mask of 0, and so is read at the same place. */
+/* A constant has a mask of 0, and so is read at the same place again and again. */
 typedef struct {
-    int code;
-    const char *data[2];
-    size_t masks[2];
+    const char *data;
+    size_t mask;
+} source;
+
+/* A step of a chain, with its sources besides the value that is handed on. */
+typedef struct {
+    int code; /* twice its row of links.def, plus 1 if its last source is a constant */
+    source other, last;
 } link;
 
-INLINE block read_block(const link *l, int k, size_t offset) {
-    const real *from = (const real *)(l->data[k] + (offset & l->masks[k]));
-    return (block){load(from), load(from + (LANES & l->masks[k]))};
+INLINE block read_block(source s, size_t offset) {
+    const real *from = (const real *)(s.data + (offset & s.mask));
+    return (block){load(from), load(from + (LANES & s.mask))};
 }
 
-INLINE block read_constant(const link *l, int k) {
-    vec constant = splat(*(const real *)l->data[k]);
+INLINE block read_constant(source s) {
+    vec constant = splat(*(const real *)s.data);
     return (block){constant, constant};
 }
 
@@ -41,7 +51,7 @@ INLINE block read_constant(const link *l, int k) {
 
 #define APPLY_LINK(name, arity, position, reading_last)                                            \
     {                                                                                              \
-        block other = arity > 2 ? read_block(l, 0, offset) : value;                                \
+        block other = arity > 2 ? read_block(l->other, offset) : value;                            \
         block last = arity > 1 ? reading_last : value;                                             \
         (void)other, (void)last;                                                                   \
         return (block){name##_formula(SOURCES_##arity##_##position(first), busy),                  \
@@ -54,38 +64,39 @@ INLINE block apply_link(const link *l, block value, size_t offset) {
     switch (l->code) {
 #define LINK(name, arity, position)                                                                \
     case 2 * FA_LINK_##name##_##position:                                                          \
-        APPLY_LINK(name, arity, position, read_block(l, 1, offset))                                \
+        APPLY_LINK(name, arity, position, read_block(l->last, offset))                             \
     case 2 * FA_LINK_##name##_##position + 1:                                                      \
-        if (arity > 1) APPLY_LINK(name, arity, position, read_constant(l, 1))                      \
+        if (arity > 1) APPLY_LINK(name, arity, position, read_constant(l->last))                   \
         break;
 #include "links.def"
     }
     return value;
 }
 
-/* Returns the source that begins the chain, if this is its first step. */
-INLINE const fa_stream *prepare_link(link *l, const fa_stream *slots, const fa_step *step) {
-    const fa_link_info *info = &fa_links[step->link];
-    l->code = 2 * step->link;
-    for (int k = info->arity - 1, place = 1; k >= 0; k--) {
-        if (k == info->position) continue;
-        const fa_stream *source = &slots[step->sources[k]];
-        l->data[place] = source->data, l->masks[place] = source->step ? SIZE_MAX : 0;
-        l->code += place-- == 1 && !source->step;
+INLINE source source_of(const fa_stream *slots, const fa_step *step, int k) {
+    const fa_stream *stream = &slots[step->sources[k]];
+    return (source){stream->data, stream->step ? SIZE_MAX : 0};
+}
+
+INLINE link link_for(const fa_stream *slots, const fa_step *step) {
+    const int arity = fa_links[step->link].arity, handed_on = fa_links[step->link].position;
+    link l = {.code = 2 * step->link};
+    if (arity > 1) {
+        l.last = source_of(slots, step, handed_on == arity - 1 ? arity - 2 : arity - 1);
+        l.code += !l.last.mask;
     }
-    return step->sources[info->position] == FA_PREVIOUS ? NULL
-                                                        : &slots[step->sources[info->position]];
+    if (arity > 2) l.other = source_of(slots, step, handed_on == 0 ? 1 : 0);
+    return l;
 }
 
 static void run_chain(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
                       size_t count) {
     link links[FA_MAX_LINKS];
-    const fa_stream *start = prepare_link(links, slots, steps);
-    for (int k = 1; k < length; k++) prepare_link(links + k, slots, steps + k);
-    const link head = {0, {start->data}, {start->step ? SIZE_MAX : 0}};
+    for (int k = 0; k < length; k++) links[k] = link_for(slots, steps + k);
+    const source head = source_of(slots, steps, fa_links[steps->link].position);
     cursor to = cursor_for(target, NULL);
     for (size_t offset = 0; offset < count * sizeof(real); offset += sizeof(block)) {
-        block value = read_block(&head, 0, offset);
+        block value = read_block(head, offset);
 #ifndef UNTUNED
         UNROLLED
 #endif

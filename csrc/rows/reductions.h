@@ -1,0 +1,111 @@
+/* NumPy's reductions. The runtime may give them a part of each row at a time, and then combines
+ * their results as runtime/totals.c says. No part is so long that a float cannot count it. */
+#pragma once
+#include "../ops/binary.h"
+#include "norms.h"
+
+SUMMING_PASS(sum_elements, LIGHT, element, NOWHERE, ANY_TERMS, SUM)
+
+static void sum_row(panel *p) {
+    run(p, &sum_elements);
+    write_per_row(p, 0, SUM);
+}
+
+/* The mean squared deviation, and the mean in two parts. */
+static void variance_row(panel *p) {
+    p->parameter = 1; /* with this eps, only a row that overflows is rescaled */
+    standardize(p, LAYER_NORM);
+    EACH_ROW_VEC (p, row) {
+        vec inverse = divide(1, get(p, SCALING, row));
+        set(p, VARIANCE, row, mul(mul(get(p, VARIANCE, row), inverse), inverse));
+        set(p, CENTRE, row, mul(get(p, CENTRE, row), inverse));
+        set(p, DRIFT, row, mul(get(p, DRIFT, row), inverse));
+    }
+    write_per_row(p, 0, VARIANCE);
+    write_per_row(p, 1, CENTRE);
+    write_per_row(p, 2, DRIFT);
+}
+
+/* The largest of x times the parameter, which is 1 or -1, and the first place that has it. A NaN
+ * beats all else. -0 lies below +0, but ties with it for the place. */
+enum { BEST, PLACE };
+
+INLINE vec candidate(const line *l, size_t i) { return mul(element(l, i), l->parameter); }
+
+INLINE mask beats(vec x, vec best) {
+    vec unbeatable = where(is_nan(best), 1, where(less_equal(x, best), 1, 0));
+    return equal(unbeatable, 0);
+}
+
+/* A maximum of zero is -0 only if every sign is set. */
+INLINE real largest_in_line(const line *l) {
+    const size_t last = l->part.length - LANES;
+    vec largest = candidate(l, last), signs = largest;
+    mask nans = is_nan(largest);
+    for (size_t i = 0; i < last; i += LANES) {
+        vec x = candidate(l, i);
+        largest = at_least(largest, x), signs = and_bits(signs, x), nans = either(nans, is_nan(x));
+    }
+    if (RARELY(any(nans))) return NOT_A_NUMBER;
+    const real result = max_of_lanes(largest);
+    if (result != 0) return result;
+    return any(greater(signed_like(signs, splat(1)), 0)) ? (real)0.0 : (real)-0.0;
+}
+
+INLINE size_t first_place_of(const line *l, real value) {
+    const size_t last = l->part.length - LANES;
+    size_t i = 0;
+    while (i < last && !any(either(equal(candidate(l, i), value), is_nan(candidate(l, i)))))
+        i += LANES;
+    real lanes[LANES];
+    store(lanes, candidate(l, i = fa_smaller(i, last)));
+    size_t lane = 0;
+    while (lane < LANES - 1 && lanes[lane] != value && lanes[lane] == lanes[lane]) lane++;
+    return i + lane;
+}
+
+INLINE void search_each(line l, size_t lines, const panel *p, bool finds_place) {
+    for (size_t k = 0; k < lines; k++) {
+        move_to_line(&l, k);
+        real *best = place_of(p, BEST, k), largest = largest_in_line(&l);
+        if (finds_place && !(largest <= *best) && *best == *best)
+            *place_of(p, PLACE, k) = (real)(l.part.start + first_place_of(&l, largest));
+        *best = first_lane(maximum_formula(splat(*best), splat(largest), NULL));
+    }
+}
+
+/* A few elements of a line at a time, so that its best stays in registers. */
+INLINE void search_abreast(line l, size_t lines, const panel *p, bool finds_place) {
+    enum { AT_ONCE = 4 };
+    for (size_t first = 0; first < l.part.length; first += AT_ONCE) {
+        for (size_t k = 0; k < lines; k++) {
+            move_to_line(&l, k);
+            vec best = get(p, BEST, k * LANES), place = get(p, PLACE, k * LANES);
+            for (size_t i = first; i < fa_smaller(first + AT_ONCE, l.part.length); i++) {
+                vec x = candidate(&l, i);
+                if (finds_place) place = where(beats(x, best), (double)(l.part.start + i), place);
+                best = maximum_formula(best, x, NULL);
+            }
+            set(p, BEST, k * LANES, best);
+            if (finds_place) set(p, PLACE, k * LANES, place);
+        }
+    }
+}
+
+DEFINE_PASS(find_best, search, (p, false), NOWHERE, {{0}})
+DEFINE_PASS(find_best_and_place, search, (p, true), NOWHERE, {{0}})
+
+/* With a place, the extreme itself is the second result. */
+OUT_OF_LINE void find_extreme(panel *p, double sign, bool finds_place) {
+    p->parameter = sign;
+    EACH_ROW_VEC (p, row) set(p, BEST, row, splat(-INF)), set(p, PLACE, row, splat(0));
+    run(p, finds_place ? &find_best_and_place : &find_best);
+    EACH_ROW_VEC (p, row) set(p, BEST, row, mul(get(p, BEST, row), sign));
+    write_per_row(p, 0, finds_place ? PLACE : BEST);
+    write_per_row(p, 1, BEST);
+}
+
+static void max_row(panel *p) { find_extreme(p, 1, false); }
+static void min_row(panel *p) { find_extreme(p, -1, false); }
+static void argmax_row(panel *p) { find_extreme(p, 1, true); }
+static void argmin_row(panel *p) { find_extreme(p, -1, true); }

@@ -1,0 +1,56 @@
+# The steps that change a shape: row ops, reductions, and axes of length 1 that come or go.
+
+
+cdef inline uint64_t bits_for(axes) except? 0:
+    cdef uint64_t bits = 0
+    for axis in axes:
+        bits |= <uint64_t>1 << <int>axis
+    return bits
+
+
+def record_rows(
+    Tape tape, str kernel, tuple operands, axes, cnp.dtype dtype, computing, *, bint reduces,
+    tuple parameters=(),
+):
+    """A reduction keeps its axes. An operand is a stand-in, an ndarray or None, and they broadcast
+    together. `computing` is a dtype, or None if either precision would do."""
+    cdef Step step
+    cdef double[SLOTS_OF_A_ROW_OP] numbers = (*parameters, 0, 0, 0, 0)[:SLOTS_OF_A_ROW_OP]
+    cdef int number = ROW_KERNELS.get(kernel, len(ROW_KERNELS))
+    cdef int precision = EITHER if computing is None else computing_format(format_of(computing))
+    begin(&step, (REDUCTION if reduces else ROW_OP) + number, format_of(dtype), precision, 0)
+    for operand in operands:
+        if not tape.read_operand(&step.operands[step.count], 0.0 if operand is None else operand):
+            return None
+        step.count += 1
+    step.axes, step.parameters = bits_for(axes), numbers
+    numbers[SLOTS_OF_A_ROW_OP - 1] = step.axes
+    return tape.record(&step, None)
+
+
+def record_reshape(StandIn x, dropped, added, bint is_view):
+    """The axes that go are numbered as in x, and those that come as in the result. A view gets its
+    memory when x does, so x must be pending."""
+    cdef Step step
+    cdef double[SLOTS_OF_A_ROW_OP] numbers = [bits_for(dropped), bits_for(added), 0, 0]
+    begin(&step, RESHAPE, x.format, precision_for(x.format), 1)
+    step.axes, step.added_axes, step.parameters = bits_for(dropped), bits_for(added), numbers
+    step.is_view, step.gives_scalars = is_view, not is_view
+    return x._tape.record(&step, None) if x._tape.read_operand(step.operands, x) else None
+
+
+def record_stop(StandIn x):
+    """A copy with no gradient."""
+    cdef Step step
+    begin(&step, STOP, x.format, computing_format(x.format), 1)
+    step.gives_scalars = x._is_scalar
+    return x._tape.record(&step, None) if x._tape.read_operand(step.operands, x) else None
+
+
+def row_setting(Function f, cnp.dtype promoted, dtype, tuple values):
+    """A row op's dtype, that which it computes in, and its parameters as the kernel takes them."""
+    cdef Types types
+    cdef double[c.FA_MAX_PARAMETERS] parameters
+    choose_types(&types, f.name, format_of(promoted), dtype)
+    f._rules.parse_tuple(values, &types, parameters)
+    return DTYPES[types.result], DTYPES[<int>types.computing], tuple(parameters)

@@ -1,0 +1,44 @@
+"""Views that only add or drop axes of length 1, such as `x.max(1)[:, None]`.
+
+Any other view needs memory, and so a flush, which would store every value that is still alive.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core import StandIn, record_reshape
+
+
+def hollow(x: Any) -> Any:
+    """With a stand-in's shape and dtype, and no memory."""
+    return np.broadcast_to(np.zeros((), x.dtype), x.shape) if type(x) is StandIn else x
+
+
+def unit_axes(shape: tuple[int, ...]) -> list[int]:
+    return [axis for axis, length in enumerate(shape) if length == 1]
+
+
+def pending_view(x: StandIn, view: Callable[[Any], Any]) -> Any:
+    """None unless x is pending, and this view of it keeps its long axes. It must not reorder them."""
+    if x._array is not None or x._is_scalar or x._tape.is_symbolic:
+        return None
+    result, shape = view(hollow(x)), x.shape
+    if type(result) is not np.ndarray or result.squeeze().shape != tuple(n for n in shape if n != 1):
+        return None
+    return record_reshape(x, unit_axes(shape), unit_axes(result.shape), True)
+
+
+def pending_part(x: StandIn, index: Any) -> Any:
+    """Likewise for a basic index."""
+    parts = index if type(index) is tuple else (index,)
+    ends = (end for part in parts if type(part) is slice for end in (part.start, part.stop, part.step))
+    if any(end is not None for end in ends):
+        return None
+    if not x._tape.is_symbolic:
+        return pending_view(x, lambda array: array[index])
+    if any(isinstance(part, int | np.integer) for part in parts):
+        return None
+    marked = np.empty((0,) * x.ndim)[index]
+    return record_reshape(x, (), unit_axes(marked.shape), True) if parts else None
