@@ -19,7 +19,14 @@ KERNEL_SOURCES = ["csrc/elementwise/kernels.c", "csrc/rows/kernels.c"]
 # In these tables, a list applies if every word of its key is true of the compiler.
 COMMON_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
-    "unix": ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-fno-fast-math", "-ffp-contract=off"],
+    "unix": [
+        "-std=c11",
+        "-O3",
+        "-g0",
+        "-fvisibility=hidden",
+        "-fno-fast-math",
+        "-ffp-contract=off",
+    ],
     # With /GL, the linker may move one back end's instructions into another's code.
     "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise", "/GL-"],
     "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC

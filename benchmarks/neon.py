@@ -75,6 +75,8 @@ def row(built: Path, op: str) -> list[object]:
 
 
 if __name__ == "__main__":
-    (built,) = Path("build/aarch64/source/build").glob("objects/*/neon_32/csrc/elementwise/kernels.o")
+    (built,) = Path("build/aarch64/source/build").glob(
+        "objects/*/neon_32/csrc/elementwise/kernels.o"
+    )
     header = ["Op", "Instructions", "Stores to the stack", *CORES]
     replace_section("neon", table(header, [row(built, op) for op in OPS.split()]))

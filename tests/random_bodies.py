@@ -25,6 +25,14 @@ np.where({a} > {n}, {x}, {y}) | np.where({a}, {x}, {y}) | np.logical_not({a})
 {a}.astype({d}) | {a}.astype({d}, copy=False) | {a}.copy() | np.copy({a}) | {a} + [1, 2, 3]
 np.zeros_like({a}) | np.ones_like({a}, {d}) | np.full_like({a}, {n})
 np.add({a}, {x}, dtype={d})"""
+# Signs add up exactly, in any order.
+REDUCTIONS = """\
+{a}.max({r}) + 0 | np.min({a}, {r}) + 0 | {a}.argmax({r}) | np.argmin({a}, {r}) | np.ptp({a}, {r}) + 0
+{a}.any({r}) | np.all({a} > {n}, {r}) | np.count_nonzero({a}, {r}) | np.isnan({a}).sum({r})
+np.sign({a}).sum({r}) + 0 | np.mean(np.sign({a}), {r}) + 0 | np.nansum(np.sign({a}), {r}) + 0
+np.nanmean({a} > 0, {r}) | np.sign({a}).sum({r}, dtype={d}) + 0 | np.maximum.reduce({a}, {r}) + 0
+{a} - ({a}.max({r}) + 0) | ({a} > 0).sum({r}, out={b}) | np.linalg.norm(np.sign({a}), 1, {r})"""
+AXES = ["None", "0", "-1", "1", "(0, -1)", "()", "None, keepdims=True", "-1, keepdims=True"]
 VIEWS = """\
 {a} | {a}[{i}] | {a}[{i}] | {a}[{i}, {i}] | {a}.T | {a}[None] | {a}[..., None] | {a}.reshape(-1)
 {a}.ravel() | {a}.flatten() | np.squeeze({a}) | np.flip({a}) | [*{a}][-1] | {a}.swapaxes(0, -1)
@@ -33,7 +41,7 @@ VIEWS = """\
 HANDOVERS = """\
 np.asarray({a}) | np.array({a}) | np.sort({a}) + 0 | {a}[{a} > 0] | np.cumsum({a}, 0) | {a} % 3
 {a} if np.any({b} > 1) else {b} | np.stack([{a}, {b}]) | np.atleast_2d({a}) | {a} // 2
-{a}.argmax() | np.diagonal({a}) | np.isnan({a}).sum() | np.asarray(memoryview({a}[...]))
+np.diagonal({a}) | np.asarray(memoryview({a}[...]))
 np.ma.array({a}).data | np.array({a}.tolist())
 np.array([len({a}), {a}.size, {a}.ndim, isinstance({a}, np.ndarray)])"""
 WRITES = """\
@@ -49,7 +57,8 @@ def choices(text):
     return [one for line in text.splitlines() for one in line.split(" | ")]
 
 
-KINDS = [choices(STEPS)] * 6 + [choices(VIEWS)] * 2 + [choices(HANDOVERS)] + [choices(WRITES)] * 3
+KINDS = [choices(STEPS)] * 6 + [choices(REDUCTIONS), choices(VIEWS)] * 2 + [choices(HANDOVERS)]
+KINDS += [choices(WRITES)] * 3
 
 
 def draw_arrays(seed):
@@ -146,6 +155,7 @@ def draw_body(seed):
             "n": rng.choice(NUMBERS.split()),
             "d": repr(rng.choice(DTYPES)),
             "i": rng.choice(INDICES),
+            "r": rng.choice(AXES),
         }
         is_write = kind is KINDS[-1]
         statement = template.format(**parts) if is_write else f"v{k} = {template.format(**parts)}"

@@ -413,11 +413,11 @@ def test_lists_and_tuples_of_numbers():
     def body(x, axes, shape, history):
         first, _ = axes
         history.append(len(history))
-        return x.sum(axes), np.zeros((*shape, 1)).shape, shape + (1,), shape == (2,), first, history  # noqa: RUF005
+        return x.max(axes), np.zeros((*shape, 1)).shape, shape + (1,), shape == (2,), first, history  # noqa: RUF005
 
     history = [0.5]
     got = fuse(body)(X, (0, 1), (2,), history)
-    assert got == (X.sum(), (2, 1), (2, 1), True, 0, [0.5, 1])
+    assert got == (X.max(), (2, 1), (2, 1), True, 0, [0.5, 1])
     assert got[-1] is history
 
 

@@ -10,7 +10,7 @@ from .._calls.libraries.labelled import as_float
 from .._core import Role, common_dtype, float_dtype
 from .._functions import FUNCTIONS
 from .calls import copied_to
-from .functions import is_real
+from .handovers import is_real
 
 
 def call_around_fused(call: Call) -> tuple[Any, ...]:

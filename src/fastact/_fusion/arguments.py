@@ -76,7 +76,9 @@ def holds_floats(name: str, value: Any) -> bool:
 class Request:
     """One call of `f.grad` or `f.value_and_grad`."""
 
-    def __init__(self, f: Any, name: str, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> None:
+    def __init__(
+        self, f: Any, name: str, given: tuple[Any, ...], named: dict[str, Any], wrt: Any
+    ) -> None:
         self.f, self.name = f, name
         self.values: dict[Key, Any] = dict([*enumerate(given), *named.items()])
         try:

@@ -11,8 +11,8 @@ from .._calls.shapes import check_fits
 from .._core import FusedCall, StandIn, Tape, check_out, entered, float_dtype, real, record_cast
 from .._functions import FUNCTIONS
 from .._op import Like
-from .functions import as_scalar_if, is_real
-from .handovers import is_visitor
+from .functions import as_scalar_if
+from .handovers import is_real, is_visitor
 from .recipes import Elementwise
 from .watching import Strict
 

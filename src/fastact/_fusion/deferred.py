@@ -16,8 +16,7 @@ from .._calls.libraries.kinds import Kind, kind_of
 from .._calls.libraries.lazy import Task
 from .._core import StandIn, Tape, is_real_scalar, real
 from . import containers, terms
-from .functions import is_real
-from .handovers import Visitor, hand_over, is_visitor, now
+from .handovers import Visitor, hand_over, is_real, is_visitor, now
 from .operations import (
     BINARY,
     FUNCTIONS_BY_NAME,

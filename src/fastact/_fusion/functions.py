@@ -11,14 +11,8 @@ import numpy as np
 
 from .._core import Operands, StandIn, is_real_scalar, record_cast, record_clip, record_where
 from . import reductions
-from .pending_views import hollow, pending_view
-
-
-def is_real(x: Any) -> bool:
-    """An array or a number that a step can take."""
-    if type(x) in (StandIn, np.ndarray):
-        return x.dtype.kind in "biuV" or (x.dtype.kind == "f" and x.itemsize <= 8)
-    return type(x) is not StandIn and is_real_scalar(x)
+from .handovers import is_real
+from .pending_views import hollow, of_scalar, pending_view
 
 
 def sample_of(x: Any) -> Any:
@@ -116,7 +110,7 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def viewing(x: StandIn, *given: Any, **named: Any) -> Any:
         if x._is_scalar:
-            return None
+            return of_scalar(x, lambda scalar: function(scalar, *given, **named))
         x._give_memory()
         result = function(x._array, *given, **named)
         parts = result if type(result) is list else [result]
@@ -129,9 +123,8 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
-    if x._is_scalar or order != "C":
-        return None
-    if (pending := pending_view(x, lambda array: array.reshape(*shape))) is not None:
+    pending = pending_view(x, lambda array: array.reshape(*shape)) if order == "C" else None
+    if pending is not None or x._is_scalar or order != "C":
         return pending
     x._give_memory()
     result = x._array.reshape(*shape)
@@ -145,7 +138,7 @@ def reshape(x: StandIn, *shape: Any, order: str = "C") -> Any:
 
 
 def flatten(x: StandIn, order: str = "C") -> Any:
-    copied = copy(x) if order == "C" and not x._is_scalar else None
+    copied = copy(x) if order == "C" and not x._is_weak else None
     return None if copied is None else reshape(copied, -1)
 
 
@@ -157,7 +150,7 @@ def ravel(x: StandIn, order: str = "C") -> Any:
 
 
 def expand_dims(x: StandIn, axis: Any) -> Any:
-    if x._is_scalar:
+    if x._is_weak:
         return None
     lengths = np.expand_dims(np.empty((0,) * x.ndim), axis).shape
     return x[tuple(None if length else slice(None) for length in lengths)]
@@ -209,6 +202,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "ravel": ravel,
     "flatten": flatten,
     "squeeze": squeeze,
-    **{name: view(getattr(np.ndarray, name)) for name in ("transpose", "swapaxes")},
+    "transpose": view(lambda array, *axes: array.transpose(*axes)),
+    "swapaxes": view(lambda array, *axes: array.swapaxes(*axes)),
     **reductions.METHODS,
 }

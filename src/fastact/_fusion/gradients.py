@@ -60,11 +60,15 @@ def gradient(f: Any, dy: Any, given: tuple[Any, ...], named: dict[str, Any], wrt
     return tuple(gradients) if request.returns_tuple else gradients[0]
 
 
-def value_and_gradient(f: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any) -> tuple[Any, Any]:
+def value_and_gradient(
+    f: Any, given: tuple[Any, ...], named: dict[str, Any], wrt: Any
+) -> tuple[Any, Any]:
     name = f"{f._name}.value_and_grad"
     if is_within_fused((*given, *named.values())):
         handover = Handover(f"{name}, which is a gradient")
-        value, gradients = hand_over(handover, functools.partial(f.value_and_grad, wrt=wrt), given, named)
+        value, gradients = hand_over(
+            handover, functools.partial(f.value_and_grad, wrt=wrt), given, named
+        )
         return value, gradients
     request = Request(f, name, given, named, wrt)
     for a in request.wanted:
@@ -107,7 +111,9 @@ class Backward:
             wanted, values = self.entered(tape)
             try:
                 with strictly(tape, self.name, self.request.f._is_strict):
-                    seeds = [pair for pair in seed(self.request.run(values)) if pair[0]._tape is tape]
+                    seeds = [
+                        pair for pair in seed(self.request.run(values)) if pair[0]._tape is tape
+                    ]
             finally:
                 journal.check()
             for result, dy in seeds:

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Operands, StandIn, Tape, can_stand_in_for, is_inert, mapped, real
+from .._core import (
+    Operands,
+    StandIn,
+    Tape,
+    can_stand_in_for,
+    is_inert,
+    is_real_scalar,
+    mapped,
+    real,
+)
 from .watching import Handover
 
 
@@ -22,6 +31,13 @@ class Visitor:
     def _fastact_operand(self) -> Any:
         """What takes its place in arithmetic."""
         return self
+
+
+def is_real(x: Any) -> bool:
+    """An array or a number that a step can take."""
+    if type(x) in (StandIn, np.ndarray):
+        return x.dtype.kind in "biuV" or (x.dtype.kind == "f" and x.itemsize <= 8)
+    return type(x) is not StandIn and is_real_scalar(x)
 
 
 def is_visitor(value: Any) -> bool:

@@ -77,7 +77,9 @@ class Journal:
 
     def before_store(self, target: StandIn, has_gradient: bool) -> None:
         for one, other in self.snapshots if target._root._is_shared else ():
-            if (one() is target._root and other() is not None) or (other() is target._root and one() is not None):
+            if (one() is target._root and other() is not None) or (
+                other() is target._root and one() is not None
+            ):
                 way_out = "give stop_gradient a copy"
                 self.refuse(Handover("a write to what stop_gradient shares", way_out))
         self.thaw(target)

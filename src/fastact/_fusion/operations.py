@@ -24,8 +24,8 @@ from .._core import (
 )
 from .._op import Op
 from .activations import call_around_fused
-from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, METHODS, is_real
-from .handovers import escape, hand_over, is_visitor, now
+from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, METHODS
+from .handovers import escape, hand_over, is_real, is_visitor, now
 from .reductions import OF_UFUNCS
 from .row_ops import can_record, record_row_op
 from .ufuncs import FORMULAS, known

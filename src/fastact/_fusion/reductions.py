@@ -11,13 +11,13 @@ import numpy as np
 
 from .._core import StandIn, is_real_scalar, record_cast, record_reshape, record_rows
 from .._graphs.pages import COUNT
-from .handovers import now
+from .handovers import is_real, now
 
 BOOL, INDEX, FLOAT32, FLOAT64 = map(np.dtype, (bool, np.intp, np.float32, np.float64))
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind not in "biu"
+    return dtype.kind in "fV"
 
 
 def widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -64,27 +64,44 @@ class Rows(NamedTuple):
 
     def count(self, x: StandIn) -> Any:
         """Of a row's elements, as a float."""
-        return self.reduce(COUNT, x, widened(x.dtype)) if x._tape.is_symbolic else float(self.length)
+        return (
+            self.reduce(COUNT, x, widened(x.dtype)) if x._tape.is_symbolic else float(self.length)
+        )
 
 
 Formula = Callable[..., Any]  # from x, its Rows and any options to a result that keeps the axes
 
 
-def reduction(function: Any, formula: Formula, x: StandIn, axis: Any, out: Any, keepdims: Any, *options: Any, dtype: Any = None) -> Any:
+def can_fuse(x: StandIn, axis: Any, out: Any, keepdims: Any, dtype: Any) -> bool:
+    return (
+        is_real(x)
+        and (axis is None or isinstance(axis, int | np.integer | tuple))
+        and (out is None or (isinstance(out, np.ndarray) and is_real(out) and out.dtype.isnative))
+        and isinstance(keepdims, int | np.bool_)
+        and (dtype is None or (is_float(np.dtype(dtype)) and np.dtype(dtype).isnative))
+    )
+
+
+def reduction(
+    function: Any,
+    formula: Formula,
+    x: StandIn,
+    axis: Any,
+    out: Any,
+    keepdims: Any,
+    *options: Any,
+    dtype: Any = None,
+) -> Any:
     """`function` is NumPy's. With a `dtype`, it works on x in that."""
     axis = as_plain(axis)
-    if x.dtype.kind not in "biufV" or x.itemsize > 8 or not isinstance(keepdims, int | np.bool_):
-        return None
-    if not (axis is None or isinstance(axis, int | np.integer | tuple)):
-        return None
-    if dtype is not None and not is_float(x.dtype) and np.dtype(dtype) == BOOL:
+    if not can_fuse(x, axis, out, keepdims, dtype):
         return None
     lengths = x._lengths
     if 0 in lengths and formula in NEED_A_VALUE:
         function(np.empty(lengths, x.dtype), axis=axis)
     rows = Rows(*checked(function, len(lengths), x.dtype, axis), lengths)
     if dtype is not None:
-        if np.dtype(dtype).kind not in "fV" or (x := record_cast(x._tape, x, np.dtype(dtype))) is None:
+        if (x := record_cast(x._tape, x, np.dtype(dtype))) is None:
             return None
         rows = rows._replace(dtype=x.dtype)
     if x._array is not None and not (is_float(x.dtype) or is_float(rows.dtype)):
@@ -110,7 +127,7 @@ def written(result: StandIn, out: Any) -> Any:
     """NumPy would also compute in the dtype of an `out` that is unlike the result."""
     if out is None:
         return result
-    if type(out) not in (StandIn, np.ndarray) or (out.shape, out.dtype) != (result.shape, result.dtype):
+    if (out.shape, out.dtype) != (result.shape, result.dtype):
         return None
     return record_cast(result._tape, result, out.dtype, out=out)
 
@@ -162,10 +179,14 @@ def root(x: Any) -> Any:
 
 def extreme(kernel: str) -> Formula:
     """Integers of 64 bits would not survive float64."""
-    return lambda x, rows: None if x.dtype.kind in "iu" and x.itemsize > 4 else rows.reduce(kernel, x)
+    return lambda x, rows: (
+        None if x.dtype.kind in "iu" and x.itemsize > 4 else rows.reduce(kernel, x)
+    )
 
 
-largest, smallest, place_of_largest, place_of_smallest = map(extreme, "max min argmax argmin".split())
+largest, smallest, place_of_largest, place_of_smallest = map(
+    extreme, "max min argmax argmin".split()
+)
 
 
 def spread(x: StandIn, rows: Rows) -> Any:
@@ -196,7 +217,9 @@ def norm(x: StandIn, rows: Rows, order: Any) -> Any:
 
 
 def with_dtype(function: Any, formula: Formula) -> Callable[..., Any]:
-    def reduce(x: StandIn, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    def reduce(
+        x: StandIn, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
         return reduction(function, formula, x, axis, out, keepdims, dtype=dtype)
 
     return reduce
@@ -210,7 +233,16 @@ def without_dtype(function: Any, formula: Formula) -> Callable[..., Any]:
 
 
 def with_ddof(function: Any, formula: Formula) -> Callable[..., Any]:
-    def reduce(x: StandIn, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False, *, correction: Any = None) -> Any:
+    def reduce(
+        x: StandIn,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        correction: Any = None,
+    ) -> Any:
         if correction is not None and ddof:
             return None
         return reduction(function, formula, x, axis, out, keepdims, correction or ddof, dtype=dtype)
@@ -222,7 +254,9 @@ COUNTS_IN_PYTHON = type(np.count_nonzero(np.ones(1))) is int  # before NumPy 2.3
 
 
 def count_nonzero(x: StandIn, axis: Any = None, *, keepdims: Any = False) -> Any:
-    result = reduction(np.count_nonzero, lambda x, rows: total(truths(x), rows), x, axis, None, keepdims)
+    result = reduction(
+        np.count_nonzero, lambda x, rows: total(truths(x), rows), x, axis, None, keepdims
+    )
     is_int = COUNTS_IN_PYTHON and axis is None and not (keepdims or x._tape.is_symbolic)
     return operator.index(now(result)) if is_int and result is not None else result
 

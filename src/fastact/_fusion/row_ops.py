@@ -23,7 +23,7 @@ from .._core import (
     row_setting,
 )
 from .._functions.special import SIGN_OF_SUM
-from .functions import is_real
+from .handovers import is_real
 from .reductions import without_axes
 
 
@@ -93,7 +93,14 @@ def record_row_op(call: Call, tape: Tape) -> Any:
 
     assert op.kernel
     result = record_rows(
-        tape, op.kernel, tuple(operands), axes, dtype, computing, reduces=op.reduces, parameters=parameters
+        tape,
+        op.kernel,
+        tuple(operands),
+        axes,
+        dtype,
+        computing,
+        reduces=op.reduces,
+        parameters=parameters,
     )
     if result is not None and op.kernel == "weighted_logsumexp" and parameters[0] == SIGN_OF_SUM:
         result = record_stop(result)

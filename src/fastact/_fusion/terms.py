@@ -12,7 +12,7 @@ from .._calls.call import Call
 from .._calls.libraries.kinds import Kind, kind_of
 from .._core import FusedCall
 from . import containers
-from .functions import is_real
+from .handovers import is_real
 from .recipes import Elementwise, Made, Recipe
 
 MOST_STEPS = 512

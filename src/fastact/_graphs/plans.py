@@ -6,7 +6,20 @@ from typing import NamedTuple
 
 from .._core import MAX_LOCALS, MAX_STAGES, Format, Pass, Plan, Program, Stage
 from .assembly import assemble
-from .graph import ALIAS, CAST, CONSTANT, ROUND, STOP, Axes, Graph, Node, Result, Site, Value, long_axes
+from .graph import (
+    ALIAS,
+    CAST,
+    CONSTANT,
+    ROUND,
+    STOP,
+    Axes,
+    Graph,
+    Node,
+    Result,
+    Site,
+    Value,
+    long_axes,
+)
 from .stages import Group, Readers, inputs_of, stages_of
 from .sweeps import Sweep, regions_of, shape_of
 
@@ -73,7 +86,12 @@ def has_flags(g: Graph, node: Node) -> bool:
 def with_steps_of_their_own(g: Graph, results: Sequence[Result]) -> list[Result]:
     """A row op has one output, so it is a result only if that loses nothing, or nothing reads it."""
     needed = g.needed_by(result.value for result in results)
-    read = {g.holder_of(s) for value in needed if g.holder_of(value) == value for s in g.nodes[value].sources}
+    read = {
+        g.holder_of(s)
+        for value in needed
+        if g.holder_of(value) == value
+        for s in g.nodes[value].sources
+    }
     taken, own = set(), []
     for result in results:
         value = g.holder_of(result.value)
@@ -82,14 +100,20 @@ def with_steps_of_their_own(g: Graph, results: Sequence[Result]) -> list[Result]
         is_lossy &= value in read or sum(g.holder_of(r.value) == value for r in results) > 1
         if value in taken or not node.sources or (node.rows and is_lossy):
             computing = node.site.computing if node.sources else result.site.computing
-            computing = Format.FLOAT64 if node.rows and node.site.format > Format.BOOL else computing
-            value = g.append(Node(CAST, (result.value,), site=result.site._replace(computing=computing)))
+            computing = (
+                Format.FLOAT64 if node.rows and node.site.format > Format.BOOL else computing
+            )
+            value = g.append(
+                Node(CAST, (result.value,), site=result.site._replace(computing=computing))
+            )
         taken.add(value)
         own.append(result._replace(value=value))
     return own
 
 
-def drafts_of(g: Graph, groups: list[Group], readers: Readers, sweep: Sweep | None) -> Iterator[Draft]:
+def drafts_of(
+    g: Graph, groups: list[Group], readers: Readers, sweep: Sweep | None
+) -> Iterator[Draft]:
     draft, outputs = Draft([], sweep), 0
     for group in groups:
         own = sum(not set(group).issuperset(readers[value]) for value in group)
@@ -154,7 +178,9 @@ class Housing:
         g = self.g
         masks = {g.holder_of(node.sources[1]) for node in g.nodes if has_flags(g, node)}
         locals_: dict[int, list[tuple[object, Value]]] = defaultdict(list)  # each with its tenant
-        for value in sorted(self.last_read.keys() - self.homes.keys(), key=self.made_at.__getitem__):
+        for value in sorted(
+            self.last_read.keys() - self.homes.keys(), key=self.made_at.__getitem__
+        ):
             node, k, last = g.nodes[value], self.made_at[value][0], self.last_read[value][0]
             site, sweep = node.site._replace(format=lossless_format(g, value)), self.drafts[k].sweep
             if sweep is None or last != k:

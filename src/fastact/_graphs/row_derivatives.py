@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .graph import CAST, CONSTANT, RESHAPE, Graph, Rows, Setting, Site, Value, axes_within, long_axes
+from .graph import (
+    CAST,
+    CONSTANT,
+    RESHAPE,
+    Graph,
+    Rows,
+    Setting,
+    Site,
+    Value,
+    axes_within,
+    long_axes,
+)
 
 Terms: TypeAlias = tuple[Value | None, ...]
 UNSCALED: Setting = (1.0,)

@@ -38,7 +38,9 @@ def as_late_as_possible(
     lead: dict[Value, int] = {}  # how many stages must follow the step's own
     groups = defaultdict(list)
     for value in reversed(values):
-        leads = (lead[r] + (not can_share_a_stage(g, value, r)) for r in readers[value] if r in lead)
+        leads = (
+            lead[r] + (not can_share_a_stage(g, value, r)) for r in readers[value] if r in lead
+        )
         lead[value] = max(leads, default=0)
         groups[lead[value], kind_of(g, value)].append(value)
     return sorted(

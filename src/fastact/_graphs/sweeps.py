@@ -90,11 +90,16 @@ class Sweep:
     def admit(self, node: Node) -> bool:
         """A row op or a reduction, if it can."""
         assert node.rows
-        axes, is_per_row = self.translated(node.rows.shape, node.rows.axes), self.is_per_row(node.rows.shape)
+        axes, is_per_row = (
+            self.translated(node.rows.shape, node.rows.axes),
+            self.is_per_row(node.rows.shape),
+        )
         spanned = tuple(axis for axis in axes if axis not in self.whole)
         if not spanned:
             # A float cannot count the elements of just any row.
-            return not is_per_row and (node.site.format < Format.BOOL or self.size_of(axes) <= LONGEST_ROW)
+            return not is_per_row and (
+                node.site.format < Format.BOOL or self.size_of(axes) <= LONGEST_ROW
+            )
         if node.kernel not in REDUCTIONS or self.spanned not in ((), spanned):
             return False
         if self.size_of(self.whole) > LONGEST_ROW and (node.kernel != "sum" or axes == spanned):
@@ -184,7 +189,9 @@ class Division:
             for source in g.nodes[value].sources if value in members else ():
                 if source in self.made:
                     continue
-                joins = source in inside or (all(sweep.lengths) and sweep.lines_up(source, g.nodes[value]))
+                joins = source in inside or (
+                    all(sweep.lengths) and sweep.lines_up(source, g.nodes[value])
+                )
                 (members if joins else before).add(source)
         self.add_region(g.needed_by(before, self.made), None)
         own = sorted(members.difference(self.made))
@@ -198,7 +205,11 @@ class Division:
         passing = [
             value
             for value in values
-            if not (g.nodes[value].rows or value in stored or sweep.is_per_row(g.nodes[value].site.shape))
+            if not (
+                g.nodes[value].rows
+                or value in stored
+                or sweep.is_per_row(g.nodes[value].site.shape)
+            )
         ]
         self.repeats.update(passing)
         most = MOST_REPEATS if math.prod(sweep.lengths) <= self.largest else MOST_REPEATS_IF_HUGE

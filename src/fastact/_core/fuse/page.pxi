@@ -27,7 +27,7 @@ cdef enum:
     MOST_FORMS = 64
     ROOM_FOR_A_STEP = 8  # nodes, places or forms
     SLOTS_OF_A_ROW_OP = 4  # its parameters, and a bit for each of its axes
-    ROOM_FOR_SHAPES = 1 + MOST_FORMS * (1 + 64) // 4  # in nodes
+    ROOM_FOR_SHAPES = 1 + (MOST_FORMS * (1 + 64) >> 2)  # in nodes
 
 cdef struct Node:
     int16_t entry

@@ -161,7 +161,9 @@ cdef class Pass:
             stage.describe(&stages[k], memory, arrays, forms, slots)
             memory += stage.bytes_for(walk.ndim)
 
-        cdef c.fa_pass whole = c.fa_pass(walk.ndim, walk.lengths, self.whole_axes, stages, count)
+        cdef c.fa_pass whole = c.fa_pass(
+            walk.ndim, &walk.lengths[0], self.whole_axes, &stages[0], count
+        )
         if not walk.size:
             if stage.program is None:  # a gradient's sum of no terms, alone in its pass
                 arrays[stage.ports[stage.input_count].array].fill(0)

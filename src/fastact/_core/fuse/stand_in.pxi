@@ -209,10 +209,12 @@ cdef class StandIn:
         self.format = format_of(self._array.descr)
 
     def __getitem__(self, index):
-        if self._is_scalar or not is_basic_index(index, True):
+        cdef bint is_basic = is_basic_index(index, True)
+        if is_basic and self._tape.page is not None and (self._array is None or self._is_scalar):
+            if (view := fusion.pending_part(self, index)) is not None:
+                return view
+        if self._is_scalar or not is_basic:
             return fusion.operate("getitem", self, index)
-        if self._array is None and (view := fusion.pending_part(self, index)) is not None:
-            return view
         self._give_memory()
         part = self._array[index]
         if self._tape.page is None:
