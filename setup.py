@@ -14,9 +14,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-KERNEL_SOURCES = ["csrc/elementwise/kernels.c", "csrc/rows/kernels.c"]
+KERNEL_SOURCES = [f"csrc/{kind}/kernels.c" for kind in ("elementwise", "rows", "moves")]
 
-# In these tables, a list applies if every word of its key is true of the compiler.
+# In these tables, a list applies if every word of its key is true of the compiler, or is the
+# folder of the source.
 COMMON_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
     "unix": [
@@ -31,7 +32,7 @@ COMMON_FLAGS = {
     "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise", "/GL-"],
     "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC
 }
-KERNEL_FLAGS = {"unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"]}
+KERNEL_FLAGS = {"unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"], "unix moves": ["-O3"]}
 # These keep a vec's registers interleaved, and spill fewer. On x86 `portable` gains nothing.
 SCHEDULING = [
     "-fno-tree-ter",
@@ -41,18 +42,22 @@ SCHEDULING = [
 ]
 # MinGW's gcc does not align the stack for AVX, and its unwind tables cannot describe AVX-512.
 MINGW_AVX = ["-Wa,-muse-unaligned-vector-move", "-fno-asynchronous-unwind-tables"]
+# For wider registers, compilers choose shuffles across the halves, which are slow.
+NARROW = ["-mprefer-vector-width=128"]
 # A back end's flags reach its own kernels and nothing else.
 BACKEND_FLAGS = {
     "avx512": {
         "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma", "-mf16c"],
         "msvc": ["/arch:AVX512"],
         "gcc": SCHEDULING,
+        "unix moves": NARROW,
         "mingw gcc": MINGW_AVX,
     },
     "avx2": {
         "unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"],
         "msvc": ["/arch:AVX2"],
         "gcc": SCHEDULING,
+        "unix moves": NARROW,
         "mingw gcc": MINGW_AVX,
     },
     "neon": {"gcc": SCHEDULING},
@@ -113,7 +118,8 @@ class BuildWithKernels(build_ext):
 
         jobs = [(source, objects, own + flags_for(facts, COMMON_FLAGS)) for source in ext.sources]
         for source, backend, bits in product(KERNEL_SOURCES, backends, (32, 64)):
-            flags = flags_for(facts, COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend])
+            tables = COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend]
+            flags = flags_for(facts | {Path(source).parent.name}, *tables)
             flags += [f"-DFA_BACKEND={backend}", f"-DFA_BITS={bits}"]
             jobs.append((source, objects / f"{backend}_{bits}", flags))
         # MSVC's driver sets itself up on first use, which must not be from several threads. The

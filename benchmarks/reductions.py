@@ -163,13 +163,35 @@ class Work(NamedTuple):
 
 ROWS, IMAGES, CHANNELS = (1024, 768), (8, 64, 56, 56), (64, 1, 1)
 WORKS = [
-    Work("A Gaussian log-likelihood, 10^6 float64", likelihood, likelihood_loops, [10**6] * 3, float, 1),
-    Work("The mean binary cross-entropy, 10^6", cross_entropy, cross_entropy_loops, [10**6] * 2, wrt=0),
+    Work(
+        "A Gaussian log-likelihood, 10^6 float64",
+        likelihood,
+        likelihood_loops,
+        [10**6] * 3,
+        float,
+        1,
+    ),
+    Work(
+        "The mean binary cross-entropy, 10^6",
+        cross_entropy,
+        cross_entropy_loops,
+        [10**6] * 2,
+        wrt=0,
+    ),
     Work(f"softmax spelt out, {ROWS}", softmax, softmax_loops, [ROWS]),
-    Work(f"A residual sum and layer norm, {ROWS}", layer_norm, layer_norm_loops, [ROWS, ROWS, 768, 768]),
-    Work(f"Batch norm and relu, {IMAGES}", batch_norm, batch_norm_loops, [IMAGES, CHANNELS, CHANNELS]),
+    Work(
+        f"A residual sum and layer norm, {ROWS}",
+        layer_norm,
+        layer_norm_loops,
+        [ROWS, ROWS, 768, 768],
+    ),
+    Work(
+        f"Batch norm and relu, {IMAGES}", batch_norm, batch_norm_loops, [IMAGES, CHANNELS, CHANNELS]
+    ),
     Work("Cosine similarity by rows, (250000, 4)", cosine, cosine_loops, [(250_000, 4)] * 2),
-    Work("A Gaussian kernel's sums, (2000, 2000) float64", density, density_loops, [2000] * 2, float),
+    Work(
+        "A Gaussian kernel's sums, (2000, 2000) float64", density, density_loops, [2000] * 2, float
+    ),
 ]
 
 
@@ -216,7 +238,9 @@ def rows_for(works: list[Work]) -> Iterator[list[str]]:
     measured = [measure(values(work)) for work in works]
     yield from (row_of(work.name, m) for work, m in zip(works, measured, strict=True))
     peers = measured[0].keys() - {"fastact"}
-    yield row_of("Geometric mean", {p: statistics.geometric_mean(m[p] for m in measured) for p in peers})
+    yield row_of(
+        "Geometric mean", {p: statistics.geometric_mean(m[p] for m in measured) for p in peers}
+    )
     for work in works:
         if work.wrt is not None:
             yield row_of(f"{work.name}, `value_and_grad`", measure(gradients(work)))

@@ -1,4 +1,4 @@
-/* What the two kernels.c offer the runtime, once per back end and precision. */
+/* What the three kernels.c offer the runtime, once per back end and precision. */
 #pragma once
 #include "fastact.h"
 
@@ -136,13 +136,28 @@ static inline bool fa_needs_no_staging(const fa_row_batch *batch, int k, fa_form
 
 typedef void fa_row_kernel(const fa_row_batch *batch);
 
+/* Between `count` groups of 2 to 4 values, and as many planes, which begin `pitch` bytes apart. */
+enum { FA_MOST_WAYS = 4 };
+typedef void fa_weaving(char *woven, char *plane, ptrdiff_t pitch, size_t count, size_t ways,
+                        size_t size);
+
+static inline bool is_woven(size_t ways) { return 1 < ways && ways <= FA_MOST_WAYS; }
+
+/* Those for float32 copy values of 1, 2 and 4 bytes. */
+typedef struct {
+    void (*copy)(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
+                 ptrdiff_t from_stride, size_t count, ptrdiff_t size);
+    fa_weaving *weave, *unweave;
+} fa_moves;
+
 typedef struct {
     size_t lanes;
     size_t tabled_from; /* a program that costs less is quicker than any table of its results */
     fa_elementwise_kernel *const *elementwise;
     fa_row_kernel *const *rows;
+    const fa_moves *moves;
     /* On whole blocks. All sources are in the computing type. */
-    void (*chain)(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
+    void (*chain)(const fa_stream *slots, const fa_step *steps, int length, const fa_target *target,
                   size_t count);
     /* Orders uncached stores before those that follow. */
     void (*fence)(void);

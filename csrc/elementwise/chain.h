@@ -89,12 +89,12 @@ INLINE link link_for(const fa_stream *slots, const fa_step *step) {
     return l;
 }
 
-static void run_chain(const fa_stream *slots, const fa_step *steps, int length, fa_stream target,
-                      size_t count) {
+static void run_chain(const fa_stream *slots, const fa_step *steps, int length,
+                      const fa_target *target, size_t count) {
     link links[FA_MAX_LINKS];
     for (int k = 0; k < length; k++) links[k] = link_for(slots, steps + k);
     const source head = source_of(slots, steps, fa_links[steps->link].position);
-    cursor to = cursor_for(target, NULL);
+    cursor to = cursor_for(target->stream, NULL);
     for (size_t offset = 0; offset < count * sizeof(real); offset += sizeof(block)) {
         block value = read_block(head, offset);
 #ifndef UNTUNED

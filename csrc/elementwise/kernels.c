@@ -28,6 +28,7 @@ static fa_elementwise_kernel *const elementwise_kernels[] = {
 };
 
 extern fa_row_kernel *const OWN_NAME(fa_row_kernels)[];
+extern const fa_moves OWN_NAME(fa_moves);
 
 /* In the costs of ops.def. With 512-bit registers, only gelu and erfc are slower than a table. */
 enum { TABLED_FROM = sizeof(reg) < 64 ? 0 : 600 };
@@ -37,6 +38,7 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .tabled_from = TABLED_FROM,
     .elementwise = elementwise_kernels,
     .rows = OWN_NAME(fa_row_kernels),
+    .moves = &OWN_NAME(fa_moves),
     .chain = run_chain,
     .fence = store_fence,
 };

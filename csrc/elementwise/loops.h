@@ -4,12 +4,6 @@
 #include "../ops/formula.h"
 #include "../simd/formats.h"
 
-#ifdef UNTUNED
-enum { IS_TUNED = false };
-#else
-enum { IS_TUNED = true };
-#endif
-
 /* A stream as a loop walks it. Being local, it shows the compiler that no store changes it. */
 typedef struct {
     fa_stream own, extra; /* the extra is a source's addend, or the target's factor */

@@ -31,6 +31,15 @@ INLINE vec times_slope_formula(vec dz, vec slope, const double *p) {
     return zero_where(equal(dz, 0), mul(dz, slope));
 }
 
+INLINE vec over_slope_formula(vec dz, vec divisor, const double *p) {
+    return zero_where(equal(dz, 0), divide(dz, divisor));
+}
+
+INLINE vec times_sign_formula(vec dz, vec x, const double *p) {
+    return zero_where(either(equal(dz, 0), equal(x, 0)),
+                      nan_where_nan(x, xor_bits(dz, sign_bit(x))));
+}
+
 /* In the next three, a dz of zero beats an infinite slope. It comes from a flat piece or a far
  * tail of the activation, and the slope is often infinite only by overflow. */
 INLINE vec factor_grad_formula(vec dz, vec other, const double *p) {

@@ -4,10 +4,34 @@
 #include "../ops/binary.h"
 #include "norms.h"
 
-SUMMING_PASS(sum_elements, LIGHT, element, NOWHERE, ANY_TERMS, SUM)
+SUMMING_PASS(sum_finite, LIGHT, element, NOWHERE, FINITE_TERMS, SUM)
+SUMMING_PASS(sum_any, HEAVY, element, NOWHERE, ANY_TERMS, SUM)
 
+/* As sum_finite does, but a row is so short that its sum stays in registers. */
+static void sum_short_rows(panel *p) {
+    line l = lines_of(p, &p->latest, true);
+    const size_t length = l.part.length;
+    for (size_t k = 0; k < p->lines; k++) {
+        pair sum = {splat(0), splat(0)};
+        for (size_t i = 0; i < length;) {
+            const size_t end = fa_smaller(i + GROUP, length);
+            vec group = load((real *)address_in(l.part.current, k, i));
+            while (++i < end) group = add(group, load((real *)address_in(l.part.current, k, i)));
+            sum = compensated_add(sum, group, FINITE_TERMS);
+        }
+        set(p, SUM, k * LANES, sum.high);
+    }
+}
+
+/* An infinite term spoils the quicker way, which otherwise has the same bits. */
 static void sum_row(panel *p) {
-    run(p, &sum_elements);
+    if (p->batch->length < FA_SHORT_ROW)
+        sum_short_rows(p);
+    else
+        run(p, &sum_finite);
+    mask spoilt = is_nan(splat(0));
+    EACH_ROW_VEC (p, row) spoilt = either(spoilt, is_nan(get(p, SUM, row)));
+    if (RARELY(any(spoilt))) run(p, &sum_any);
     write_per_row(p, 0, SUM);
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 #include "panel.h"
 
+extern const fa_moves OWN_NAME(fa_moves);
+
 INLINE char *corner_of(const fa_row_array *array, size_t row, size_t element) {
     return array->data + (ptrdiff_t)row * array->across + (ptrdiff_t)element * array->along;
 }
@@ -57,7 +59,14 @@ INLINE void move_abreast(transfer t, bool inward) {
     const fa_row_array array = *t.array;
     const size_t rows = t.rows, packed = rows * sizeof(real);
     char *spread = corner_of(&array, t.first_row, t.start);
-    if (array.is_plain && array.format == REAL_FORMAT) {
+    const bool is_real = array.is_plain && array.format == REAL_FORMAT;
+    if (is_real && is_woven(t.length) && array.along == sizeof(real) &&
+        array.across == (ptrdiff_t)(t.length * sizeof(real))) {
+        for (size_t i = 0; inward && i < t.length; i++)
+            fill_spare_lanes((real *)address_in(t.lines, 0, i), rows, ((real *)spread)[i]);
+        (inward ? OWN_NAME(fa_moves).unweave : OWN_NAME(fa_moves).weave)(
+            spread, t.lines.start, t.lines.stride, rows, t.length, sizeof(real));
+    } else if (is_real) {
         for (size_t i = 0; i < t.length; i++, spread += i < t.length ? array.along : 0) {
             real *staged = (real *)address_in(t.lines, 0, i);
             if (inward) fill_spare_lanes(staged, rows, *(real *)spread);

@@ -46,7 +46,11 @@ static size_t terms_for(const grid *g, const box_needs *needs, int last_summed, 
                         size_t row) {
     /* rows/across.h adds up a thousand rows at most. */
     if (needs->sums_in_kernel) return fa_clamped(LARGE_BOX / row, FA_MAX_LANES, 1024);
-    size_t columns = 1;
+    size_t columns = 1, run = 1;
+    int first = g->ndim;
+    while (first && (g->shape[first - 1] == 1 || !(free_axes >> (first - 1) & 1)))
+        run *= (size_t)g->shape[--first];
+    if (run > STRIP) return fa_smaller(run, TERMS) / row; /* rather than copy runs together */
     for (int axis = g->ndim - 1; axis > last_summed; axis--)
         if (free_axes >> axis & 1) columns = fa_smaller(columns * (size_t)g->shape[axis], STRIP);
     return TERMS / row / columns;

@@ -1,5 +1,4 @@
 #include "evaluate.h"
-#include "copy.h"
 #include "scratch.h"
 #include <string.h>
 
@@ -16,13 +15,24 @@ static int slot_count(const fa_program *p) {
     return p->input_count + p->constant_count + p->register_count;
 }
 
+/* With the positions, which follow them. */
 static size_t slot_bytes(const fa_program *p) {
-    return whole_cache_lines((size_t)slot_count(p) * sizeof(fa_stream));
+    return whole_cache_lines((size_t)slot_count(p) * sizeof(fa_stream) +
+                             (size_t)(p->input_count + p->output_count) * sizeof(position));
 }
 
-/* Repeats the first value throughout a vector. */
-static void spread(char *vector, size_t size) {
-    fa_copy(vector + size, (ptrdiff_t)size, vector, 0, FA_VEC_BYTES / size - 1, (ptrdiff_t)size);
+/* Repeats a value throughout a vector, in which it may lie itself. */
+static inline void spread(char *vector, const char *value, size_t size) {
+    uint64_t word;
+    uint32_t half;
+    uint16_t quarter;
+    if (size == sizeof word)
+        memcpy(&word, value, sizeof word);
+    else if (size == sizeof half)
+        memcpy(&half, value, sizeof half), word = half * UINT64_C(0x100000001);
+    else
+        memcpy(&quarter, value, sizeof quarter), word = quarter * UINT64_C(0x1000100010001);
+    for (size_t k = 0; k < FA_VEC_BYTES; k += sizeof word) memcpy(vector + k, &word, sizeof word);
 }
 
 /* With a place for `where`. */
@@ -55,8 +65,7 @@ void fa_give_memory(evaluation *e, char *own, char *workspaces) {
     for (int k = 0; k < p->constant_count; k++) {
         char *vector = e->constants + k * FA_VEC_BYTES;
         float narrow = (float)call->numbers[k];
-        memcpy(vector, size == sizeof narrow ? (const void *)&narrow : &call->numbers[k], size);
-        spread(vector, size);
+        spread(vector, size == sizeof narrow ? (const void *)&narrow : &call->numbers[k], size);
     }
 }
 
@@ -83,34 +92,19 @@ void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const 
         fa_lay_out(&e->inputs[k], &e->call->arrays[k], shape, order);
     if (e->where) fa_lay_out(e->where, e->call->where, shape, order);
 
-    e->wanted = wanted, e->storable = 0, e->uncached = e->prefetches = false;
+    e->wanted = wanted, e->storable = e->reread = 0, e->uncached = e->prefetches = false;
     for (e->first = p->steps; !(e->first->serves & wanted);) e->first++;
     for (e->last = p->steps + p->step_count - 1; !(e->last->serves & wanted);) e->last--;
     while (e->last > p->steps && e->last[-1].target == FA_PREVIOUS) e->last--;
-    FOR_EACH_BIT (k, wanted) e->storable |= (uint32_t)may_skip_register(e, k) << k;
+    FOR_EACH_BIT (k, wanted) {
+        e->storable |= (uint32_t)may_skip_register(e, k) << k;
+        e->reread |= (uint32_t)is_read_back(e, k) << k;
+    }
 }
 
 /* The registers' tiles follow the inputs'. */
-static fa_stream register_of(const evaluation *e, const workspace *w, int slot) {
-    size_t tile = (size_t)(slot - e->program->constant_count);
-    return stream_at(w->input_tiles + tile * e->tile_bytes, e->call->computing);
-}
-
-workspace fa_open_workspace(const evaluation *e, int thread) {
-    const fa_program *p = e->program;
-    char *memory = e->workspaces + (size_t)thread * e->workspace_bytes;
-    workspace w = {(fa_stream *)memory, memory + slot_bytes(p), NULL};
-    fa_stream *slot = w.slots + p->input_count;
-    for (int k = 0; k < p->constant_count; k++, slot++)
-        *slot = stream_at(e->constants + k * FA_VEC_BYTES, e->call->computing), slot->step = 0;
-    for (; slot < w.slots + slot_count(p); slot++)
-        *slot = register_of(e, &w, (int)(slot - w.slots));
-    w.flag_tile = w.input_tiles + (size_t)(p->input_count + p->register_count) * e->tile_bytes;
-    return w;
-}
-
-static bool is_constant(const layout *l, size_t index, size_t count) {
-    return l->spans->stride == 0 && count <= run_from(l, index);
+static char *tile_of(const evaluation *e, const workspace *w, int slot) {
+    return w->input_tiles + (size_t)(slot - e->program->constant_count) * e->tile_bytes;
 }
 
 /* The format in which the steps get an input. */
@@ -119,65 +113,92 @@ static fa_format format_for_steps(const evaluation *e, const layout *l) {
     return fa_kernels_take(own, computing) && !e->program->has_chains ? own : computing;
 }
 
-bool fa_reads_directly(const evaluation *e, int input, size_t index, size_t count) {
-    const layout *l = &e->inputs[input];
-    return is_constant(l, index, count) ||
-           (format_for_steps(e, l) == l->array->format && is_block(l, index, count));
+workspace fa_open_workspace(const evaluation *e, int thread, size_t index) {
+    const fa_program *p = e->program;
+    char *memory = e->workspaces + (size_t)thread * e->workspace_bytes;
+    workspace w = {
+        .slots = (fa_stream *)memory, .input_tiles = memory + slot_bytes(p), .index = index};
+    fa_stream *slot = w.slots;
+    for (int k = 0; k < p->input_count; k++, slot++)
+        *slot = stream_at(NULL, format_for_steps(e, &e->inputs[k]));
+    for (int k = 0; k < p->constant_count; k++, slot++)
+        *slot = stream_at(e->constants + k * FA_VEC_BYTES, e->call->computing), slot->step = 0;
+    for (; slot < w.slots + slot_count(p); slot++)
+        *slot = stream_at(tile_of(e, &w, (int)(slot - w.slots)), e->call->computing);
+    w.flag_tile = tile_of(e, &w, slot_count(p)), w.positions = (position *)slot;
+    for (int k = 0; k < p->input_count + p->output_count; k++)
+        w.positions[k] = position_of(&e->inputs[k], index);
+    return w;
 }
 
-static fa_stream open_input(const evaluation *e, int input, size_t index, size_t count,
-                            char *tile) {
-    const layout *l = &e->inputs[input];
-    fa_stream stream = stream_at(tile, format_for_steps(e, l));
-    bool constant = is_constant(l, index, count);
-    size_t ragged = ragged_end(e, count);
-    if (stream.format != l->array->format)
-        fa_read(l, index, constant ? 1 : count, stream.format, tile);
-    else if (is_block(l, index, count) && !ragged)
-        stream.data = address_of(l, index);
-    else
-        fa_gather(l, index, constant ? 1 : count, tile);
-    if (constant)
-        spread(tile, stream.step), stream.step = 0;
-    else if (ragged)
-        memset(tile + count * stream.step, PADDING, (2 * e->kernels->lanes - ragged) * stream.step);
-    return stream;
+static bool is_constant(const layout *l, const position *at, size_t count) {
+    return l->spans->stride == 0 && count <= at->run;
 }
 
-static bool kernels_can_store(const evaluation *e, const layout *l, size_t index, size_t count) {
-    return !e->where && needs_no_cast(l->array, e->call->computing) && is_block(l, index, count);
+static inline void open_input(const evaluation *e, const workspace *w, int k, size_t count) {
+    const layout *l = &e->inputs[k];
+    const position *at = &w->positions[k];
+    fa_stream *stream = &w->slots[k];
+    char *tile = w->input_tiles + (size_t)k * e->tile_bytes;
+    const size_t size = fa_size_of(stream->format), ragged = ragged_end(e, count);
+    const bool is_as_stored = stream->format == l->array->format && !l->array->swapped;
+    stream->data = tile, stream->step = (uint32_t)size;
+    if (is_constant(l, at, count)) {
+        if (!is_as_stored) fa_read(l, w->index, 1, stream->format, tile);
+        spread(tile, is_as_stored ? at->here : tile, size), stream->step = 0;
+    } else if (is_as_stored && l->is_dense && count <= at->run && !ragged) {
+        stream->data = at->here;
+    } else {
+        fa_read(l, w->index, count, stream->format, tile);
+        if (ragged) memset(tile + count * size, PADDING, (2 * e->kernels->lanes - ragged) * size);
+    }
 }
 
-bool fa_writes_directly(const evaluation *e, size_t index, size_t count) {
+static inline bool kernels_can_store(const evaluation *e, const workspace *w, int k, size_t count) {
+    const layout *l = &e->outputs[k];
+    return l->is_dense && count <= w->positions[l - e->inputs].run && !e->where &&
+           needs_no_cast(l->array, e->call->computing);
+}
+
+bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count) {
+    for (int k = 0; k < e->program->input_count; k++) {
+        const layout *l = &e->inputs[k];
+        const bool is_direct = l->is_dense && w->slots[k].format == l->array->format;
+        if (count > w->positions[k].run || (l->spans->stride && !is_direct)) return false;
+    }
     FOR_EACH_BIT (k, e->storable)
-        return e->first == e->last && e->wanted == 1u << k &&
-               kernels_can_store(e, &e->outputs[k], index, count);
+        return e->first == e->last && e->wanted == 1u << k && kernels_can_store(e, w, k, count);
     return false;
 }
 
-static fa_stream open_output(const evaluation *e, const layout *l, size_t index) {
-    fa_stream stream = stream_at(address_of(l, index), l->array->format);
-    stream.uncached = e->uncached && (uintptr_t)stream.data % FA_CACHE_LINE == 0;
+static inline fa_stream open_output(const evaluation *e, const workspace *w, int k) {
+    char *here = w->positions[e->program->input_count + k].here;
+    fa_stream stream = stream_at(here, e->outputs[k].array->format);
+    stream.uncached = e->uncached && (uintptr_t)here % FA_CACHE_LINE == 0;
     return stream;
 }
 
-/* The addresses of element `index` in those arrays that are read or written straight through. */
-static int list_upcoming(const evaluation *e, size_t index, uintptr_t *upcoming) {
-    int count = 0;
-    for (const layout *l = e->inputs; l < e->outputs + e->program->output_count; l++) {
-        bool streams =
-            l->ndim == 1 && l->spans->stride == (ptrdiff_t)fa_size_of(e->call->computing);
+/* Where the next stretch is likely to begin, in those arrays that are walked straight through. */
+static int list_upcoming(const evaluation *e, const workspace *w, size_t count,
+                         uintptr_t *upcoming) {
+    const size_t ahead = fa_smaller(count, e->tile_length) * fa_size_of(e->call->computing);
+    int found = 0;
+    for (int k = 0; k < e->program->input_count + e->program->output_count; k++) {
+        const layout *l = &e->inputs[k];
+        const bool streams = l->ndim == 1 && l->is_dense && !l->array->local &&
+                             l->array->format == e->call->computing;
         if (streams && (l < e->outputs || (!e->uncached && e->wanted >> (l - e->outputs) & 1)))
-            upcoming[count++] = (uintptr_t)l->data + index * (size_t)l->spans->stride;
+            upcoming[found++] = (uintptr_t)w->positions[k].here + ahead;
     }
-    return count;
+    return found;
 }
 
 /* The output that this loop finishes and may store itself, or FA_NONE. */
-static int output_stored_by(const evaluation *e, const fa_step *step, size_t index, size_t count) {
+static int output_stored_by(const evaluation *e, const workspace *w, const fa_step *step,
+                            size_t count) {
     FOR_EACH_BIT (k, step->serves & e->storable)
         if (e->program->steps + e->program->last_writes[k] == step &&
-            kernels_can_store(e, &e->outputs[k], index, count))
+            kernels_can_store(e, w, k, count))
             return k;
     return FA_NONE;
 }
@@ -185,35 +206,33 @@ static int output_stored_by(const evaluation *e, const fa_step *step, size_t ind
 static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step *step,
                      const fa_target *target, size_t count) {
     if (step->length > 1)
-        e->kernels->chain(slots, step, step->length, target->stream, count);
+        e->kernels->chain(slots, step, step->length, target, count);
     else
         fa_apply(e->kernels, slots, step, target, parameters_of(step, e->call), count);
 }
 
-void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count) {
+void fa_evaluate(const evaluation *e, const workspace *w, size_t count) {
     const fa_program *p = e->program;
     fa_stream *slots = w->slots;
-    FOR_EACH_BIT (k, e->storable) slots[p->results[k]] = register_of(e, w, p->results[k]);
+    FOR_EACH_BIT (k, e->reread) slots[p->results[k]].data = tile_of(e, w, p->results[k]);
     for (int k = 0; k < p->input_count; k++)
-        if (p->input_serves[k] & e->wanted)
-            slots[k] = open_input(e, k, index, count, w->input_tiles + (size_t)k * e->tile_bytes);
-    if (e->where) fa_gather(e->where, index, count, w->flag_tile);
+        if (p->input_serves[k] & e->wanted) open_input(e, w, k, count);
+    if (e->where) fa_gather(e->where, w->index, count, w->flag_tile);
 
-    size_t ragged = ragged_end(e, count);
-    size_t padded = ragged ? count - ragged + 2 * e->kernels->lanes : count;
+    const size_t ragged = ragged_end(e, count);
+    const size_t padded = ragged ? count - ragged + 2 * e->kernels->lanes : count;
     uintptr_t upcoming[FA_MAX_INPUTS + FA_MAX_OUTPUTS];
-    int streams =
-        e->prefetches ? list_upcoming(e, index + fa_smaller(count, e->tile_length), upcoming) : 0;
-    int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
+    int streams = e->prefetches ? list_upcoming(e, w, count, upcoming) : 0;
+    const int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
     uint32_t to_store = e->wanted;
     for (const fa_step *step = e->first; step <= e->last; step += step->length) {
         if (!(step->serves & e->wanted)) continue;
         fa_stream *result = &slots[step[step->length - 1].target];
-        fa_target target = {*result, NULL, 0};
-        int output = ragged ? FA_NONE : output_stored_by(e, step, index, count);
-        bool reread = output != FA_NONE && is_read_back(e, output);
+        const int output = ragged ? FA_NONE : output_stored_by(e, w, step, count);
+        const bool reread = output != FA_NONE && e->reread >> output & 1;
+        fa_target target = {stream_at(result->data, e->call->computing), NULL, 0};
         if (output != FA_NONE) {
-            target.stream = open_output(e, &e->outputs[output], index);
+            target.stream = open_output(e, w, output);
             target.stream.uncached &= !reread;
             to_store &= ~(1u << output);
         }
@@ -222,15 +241,14 @@ void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t c
             streams -= target.upcoming_count, target.upcoming = upcoming + streams;
         }
         run_loop(e, slots, step, &target, padded);
-        if (reread) *result = target.stream; /* for the later steps */
+        if (reread) result->data = target.stream.data; /* for the later steps */
     }
 
     FOR_EACH_BIT (k, to_store) {
-        const layout *l = &e->outputs[k];
-        if (kernels_can_store(e, l, index, count))
-            fa_move(open_output(e, l, index), slots[p->results[k]], count);
+        if (kernels_can_store(e, w, k, count))
+            fa_move(open_output(e, w, k), slots[p->results[k]], count);
         else
-            fa_write(l, index, count, e->call->computing, slots[p->results[k]].data,
+            fa_write(&e->outputs[k], w->index, count, e->call->computing, slots[p->results[k]].data,
                      e->where ? w->flag_tile : NULL);
     }
 }

@@ -15,6 +15,7 @@ typedef struct {
 
     uint32_t wanted;             /* a bit for each output to compute */
     uint32_t storable;           /* and for each of those that its own step may store */
+    uint32_t reread;             /* and for those that other outputs depend on */
     const fa_step *first, *last; /* of the steps that they need; of a chain, only the head counts */
     bool uncached, prefetches;
 } evaluation;
@@ -23,6 +24,8 @@ typedef struct {
 typedef struct {
     fa_stream *slots;
     char *input_tiles, *flag_tile;
+    size_t index;        /* of the next element */
+    position *positions; /* of that, in the inputs and then the outputs */
 } workspace;
 
 /* Runs shorter than this are gathered into tiles, several at a time. */
@@ -52,13 +55,18 @@ void fa_give_memory(evaluation *e, char *own, char *workspaces);
 /* Numbers the elements of this shape in this order. */
 void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order);
 
-workspace fa_open_workspace(const evaluation *e, int thread);
+workspace fa_open_workspace(const evaluation *e, int thread, size_t index);
 
-/* Whether a stretch of this input goes to the kernels without being copied into a tile. */
-bool fa_reads_directly(const evaluation *e, int input, size_t index, size_t count);
+/* The rest are for the next `count` elements. */
 
-/* Whether the program is one loop that can store this stretch itself. */
-bool fa_writes_directly(const evaluation *e, size_t index, size_t count);
+/* Whether the program is one loop, and can read and write the arrays themselves. */
+bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count);
 
-/* `count` may pass tile_length only if all is read and written directly. */
-void fa_evaluate(const evaluation *e, const workspace *w, size_t index, size_t count);
+/* `count` may pass tile_length only if it needs no tiles. */
+void fa_evaluate(const evaluation *e, const workspace *w, size_t count);
+
+static inline void move_past(const evaluation *e, workspace *w, size_t count) {
+    w->index += count;
+    for (int k = 0; k < e->program->input_count + e->program->output_count; k++)
+        move_on(&w->positions[k], &e->inputs[k], w->index, count);
+}

@@ -1,5 +1,6 @@
 #include "layout.h"
 #include "copy.h"
+#include "dispatch.h"
 
 void fa_append_axes(axis_order *order, const fa_call *call, uint64_t chosen) {
     for (int axis = 0; axis < call->ndim; axis++)
@@ -34,37 +35,57 @@ void fa_lay_out(layout *to, const fa_array *array, const intptr_t *shape, const 
             *++top = next;
     }
     to->array = array, to->data = array->data, to->ndim = (int)(top - to->spans) + 1;
+    to->is_dense = to->spans->stride == (ptrdiff_t)fa_size_of(array->format) && !array->swapped &&
+                   !array->misaligned;
 }
 
+/* Some runs of a layout, all of one length, and the buffer in which they follow one another. */
+typedef struct {
+    char *spread, *packed;
+    const char *flags;
+    span inner, outer;
+    ptrdiff_t size;
+} patch;
+
+/* Of runs and their elements, the more numerous make the inner loop. */
+static inline void move_patch(patch p, bool into_buffer) {
+    const size_t run = p.inner.extent, runs = p.outer.extent, size = (size_t)p.size;
+    const bool crosswise = run < 8 && runs > run;
+    if (crosswise && p.outer.stride == p.size && is_woven(run) && !p.flags) {
+        (into_buffer ? moves_for(size)->weave : moves_for(size)->unweave)(
+            p.packed, p.spread, p.inner.stride, runs, run, size);
+        return;
+    }
+    const span fast = crosswise ? p.outer : p.inner, slow = crosswise ? p.inner : p.outer;
+    const ptrdiff_t gap = crosswise ? (ptrdiff_t)run : 1;
+    for (size_t k = 0; k < slow.extent; k++) {
+        const size_t first = k * (crosswise ? 1 : run);
+        char *packed = p.packed + first * size, *spread = p.spread + (ptrdiff_t)k * slow.stride;
+        if (into_buffer)
+            fa_copy(packed, gap * p.size, spread, fast.stride, fast.extent, p.size);
+        else if (p.flags)
+            fa_copy_chosen(spread, fast.stride, packed, gap * p.size, p.flags + first, gap,
+                           fast.extent, p.size);
+        else
+            fa_copy(spread, fast.stride, packed, gap * p.size, fast.extent, p.size);
+    }
+}
+
+/* Dividing costs more than copying a short run, so whole runs are stepped through. */
 static inline void transfer(const layout *l, size_t index, size_t count, char *buffer,
                             const char *flags, bool into_buffer) {
-    const span *inner = l->spans, *outer = inner + 1;
-    ptrdiff_t size = (ptrdiff_t)fa_size_of(l->array->format);
+    const size_t size = fa_size_of(l->array->format);
     for (size_t done = 0; done < count;) {
-        /* Dividing costs more than copying a short run, so whole runs are stepped through. */
-        char *start = address_of(l, index + done);
-        size_t run = fa_smaller(run_from(l, index + done), count - done), runs = 1;
-        if (run == inner->extent && l->ndim > 1)
-            runs = fa_smaller((count - done) / run,
-                              outer->extent - (index + done) / run % outer->extent);
-        /* Of runs and their elements, the more numerous make the inner loop. */
-        bool crosswise = run < 8 && runs > run;
-        ptrdiff_t between = runs > 1 ? outer->stride : 0, gap = crosswise ? (ptrdiff_t)run : 1;
-        ptrdiff_t stride = crosswise ? between : inner->stride;
-        size_t values = crosswise ? runs : run;
-        for (size_t k = 0; k < (crosswise ? run : runs); k++) {
-            size_t first = done + k * (crosswise ? 1 : run);
-            char *packed = buffer + first * (size_t)size;
-            char *spread = start + (ptrdiff_t)k * (crosswise ? inner->stride : between);
-            if (into_buffer)
-                fa_copy(packed, gap * size, spread, stride, values, size);
-            else if (flags)
-                fa_copy_chosen(spread, stride, packed, gap * size, flags + first, gap, values,
-                               size);
-            else
-                fa_copy(spread, stride, packed, gap * size, values, size);
-        }
-        done += runs * run;
+        const position at = position_of(l, index + done);
+        const span inner = {fa_smaller(at.run, count - done), l->spans->stride};
+        span outer = {1, 0};
+        if (inner.extent == l->spans->extent && at.runs)
+            outer =
+                (span){fa_smaller((count - done) / inner.extent, at.runs + 1), l->spans[1].stride};
+        const char *own_flags = flags ? flags + done : NULL;
+        move_patch((patch){at.here, buffer + done * size, own_flags, inner, outer, (ptrdiff_t)size},
+                   into_buffer);
+        done += inner.extent * outer.extent;
     }
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     const fa_array *array;
     char *data;
     int ndim;
-    span *spans; /* the caller provides room for one more than the axes */
+    bool is_dense; /* each run of the innermost span is an ordinary C array */
+    span *spans;   /* the caller provides room for one more than the axes */
 } layout;
 
 void fa_lay_out(layout *to, const fa_array *array, const intptr_t *shape, const axis_order *order);
@@ -52,8 +53,33 @@ static inline size_t run_from(const layout *l, size_t index) {
 
 /* Whether these elements form an ordinary C array. */
 static inline bool is_block(const layout *l, size_t index, size_t count) {
-    return l->spans->stride == (ptrdiff_t)fa_size_of(l->array->format) && !l->array->swapped &&
-           !l->array->misaligned && count <= run_from(l, index);
+    return l->is_dense && count <= run_from(l, index);
+}
+
+/* Where a walk has got to in one array. Keeping it saves dividing the index again and again. */
+typedef struct {
+    char *here;
+    size_t run;  /* as run_from gives it */
+    size_t runs; /* how many more follow at the second span's stride, if that is known */
+} position;
+
+static inline position position_of(const layout *l, size_t index) {
+    const size_t runs = l->ndim > 1 ? l->spans[1].extent : 1;
+    return (position){address_of(l, index), run_from(l, index),
+                      runs > 1 ? runs - 1 - index / l->spans->extent % runs : 0};
+}
+
+/* By `count` elements, which leads to `index`. */
+static inline void move_on(position *at, const layout *l, size_t index, size_t count) {
+    const span *inner = l->spans;
+    if (count < at->run) {
+        at->here += (ptrdiff_t)count * inner->stride, at->run -= count;
+    } else if (count == at->run && at->runs) {
+        at->here += inner[1].stride - (ptrdiff_t)(inner->extent - count) * inner->stride;
+        at->run = inner->extent, at->runs--;
+    } else {
+        *at = position_of(l, index);
+    }
 }
 
 /* Copies `count` elements from `index` on into a buffer, in native byte order. */

@@ -9,7 +9,7 @@
 enum { UNCACHED_BYTES = 24 << 20 };
 
 /* Arrays that take this much together are unlikely to be in the cache. */
-enum { PREFETCH_BYTES = 15 << 20 };
+enum { BEYOND_ALL_CACHES = 15 << 20, BEYOND_OWN_CACHES = 1 << 20 };
 
 typedef struct {
     evaluation e;
@@ -17,59 +17,54 @@ typedef struct {
     const uint16_t *table; /* null, or all the results: see table.h */
 } map_job;
 
-static const layout *first_output(const evaluation *e) {
-    FOR_EACH_BIT (k, e->wanted) return &e->outputs[k];
-    return NULL;
+static int first_output(const evaluation *e) {
+    FOR_EACH_BIT (k, e->wanted) return e->program->input_count + k;
+    return FA_NONE;
 }
 
 /* A stretch ends where a long run does, so that the kernels can take that as it lies. */
-static size_t to_end_of_run(const layout *l, size_t index, size_t count) {
-    return l->spans->extent < LONG_RUN ? count : fa_smaller(count, run_from(l, index));
+static size_t to_end_of_run(const layout *l, const position *at, size_t count) {
+    return l->spans->extent < LONG_RUN ? count : fa_smaller(count, at->run);
 }
 
 /* Uncached stores must fill whole cache lines. So a stretch ends with an input's last whole vector,
  * and what is left of that run goes through a tile. */
-static size_t to_end_of_lines(const evaluation *e, const layout *l, size_t index, size_t count) {
-    const size_t run = to_end_of_run(l, index, count);
+static size_t to_end_of_lines(const evaluation *e, size_t run, size_t count) {
     return run == count || run < e->tile_length ? count : run / FA_MAX_LANES * FA_MAX_LANES;
 }
 
 /* A short first stretch keeps the stores of a long run from straddling cache lines. Large arrays
  * tend to share their alignment, so the loads gain too. */
-static size_t to_first_boundary(const layout *out, size_t index, size_t count) {
-    const size_t bytes = (size_t)(-(intptr_t)address_of(out, index) & (FA_CACHE_LINE - 1));
-    if (!bytes || !is_block(out, index, count)) return count;
+static size_t to_first_boundary(const layout *out, const position *at, size_t count) {
+    const size_t bytes = (size_t)(-(intptr_t)at->here & (FA_CACHE_LINE - 1));
+    if (!bytes || !out->is_dense || count > at->run) return count;
     return fa_smaller(count, bytes / fa_size_of(out->array->format));
 }
 
-static bool needs_tiles(const evaluation *e, size_t index, size_t count) {
-    if (!fa_writes_directly(e, index, count)) return true;
-    for (int k = 0; k < e->program->input_count; k++)
-        if (!fa_reads_directly(e, k, index, count)) return true;
-    return false;
-}
-
-/* How many of these elements to compute at once. */
-static size_t stretch_from(const evaluation *e, const layout *out, size_t index, size_t count) {
-    count = to_end_of_run(out, index, count);
-    for (const layout *l = e->inputs; l < e->outputs; l++)
-        count = e->uncached ? to_end_of_lines(e, l, index, count) : to_end_of_run(l, index, count);
+/* How many of the next elements to compute at once. */
+static size_t next_stretch(const evaluation *e, const workspace *w, int out, size_t count) {
+    count = to_end_of_run(&e->inputs[out], &w->positions[out], count);
+    for (int k = 0; k < e->program->input_count; k++) {
+        const size_t run = to_end_of_run(&e->inputs[k], &w->positions[k], count);
+        count = e->uncached ? to_end_of_lines(e, run, count) : run;
+    }
     const bool is_long = e->uncached || count >= 8 * e->tile_length;
-    if (count > e->tile_length && needs_tiles(e, index, count)) count = e->tile_length;
+    if (count > e->tile_length && !fa_needs_no_tiles(e, w, count)) count = e->tile_length;
     if (count >= LONG_RUN) count -= ragged_end(e, count);
-    return is_long ? to_first_boundary(out, index, count) : count;
+    return is_long ? to_first_boundary(&e->inputs[out], &w->positions[out], count) : count;
 }
 
 void fa_map_range(const evaluation *e, const uint16_t *table, size_t index, size_t end,
                   int thread) {
-    const layout *out = first_output(e);
-    workspace w = fa_open_workspace(e, thread);
-    for (size_t count; index < end; index += count) {
-        count = stretch_from(e, out, index, end - index);
+    const int out = first_output(e);
+    workspace w = fa_open_workspace(e, thread, index);
+    for (size_t count;; move_past(e, &w, count)) {
+        count = next_stretch(e, &w, out, end - w.index);
         if (table)
-            fa_look_up(e, &w, table, index, count);
+            fa_look_up(e, &w, table, w.index, count);
         else
-            fa_evaluate(e, &w, index, count);
+            fa_evaluate(e, &w, count);
+        if (w.index + count == end) break;
     }
     if (e->uncached) e->kernels->fence();
 }
@@ -79,10 +74,11 @@ static void map_share(void *context, size_t index, size_t end, int thread) {
     fa_map_range(&job->e, job->table, index, end, thread);
 }
 
+/* The hardware keeps up with one loop for longer than with several, which use memory in bursts. */
 bool fa_should_prefetch(const evaluation *e, size_t count) {
     const size_t arrays = (size_t)(e->program->input_count + e->program->output_count);
-    return e->program->costly_steps &&
-           count >= PREFETCH_BYTES / fa_size_of(e->call->computing) / arrays;
+    const size_t least = e->first == e->last ? BEYOND_ALL_CACHES : BEYOND_OWN_CACHES;
+    return e->program->costly_steps && count >= least / fa_size_of(e->call->computing) / arrays;
 }
 
 static bool should_bypass_cache(const evaluation *e) {

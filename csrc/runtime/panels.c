@@ -21,7 +21,7 @@ static layout rows_abreast(const fa_row_array *array, size_t first, size_t rows,
     if (rows == 1) return l;
     spans[0] = (span){rows, array->across};
     memcpy(spans + 1, l.spans, (size_t)l.ndim * sizeof *spans);
-    l.spans = spans, l.ndim++;
+    l.spans = spans, l.ndim++, l.is_dense = fa_is_contiguous(array, array->across);
     return l;
 }
 

@@ -66,7 +66,8 @@ static void follow_largest_array(axis_order *order, const fa_pass *pass) {
 }
 
 /* Where the innermost axes are short rows, or a few columns, they go outside instead. Programs then
- * get long runs, and row ops find the local arrays as they want them. */
+ * get long runs, and row ops find the local arrays as they want them. The shortest rows can be
+ * woven and unwoven more quickly than that. */
 static void move_short_axes_outward(axis_order *order, const intptr_t *extents, uint64_t row_axes) {
     const axis_order before = *order;
     size_t run = 1;
@@ -75,7 +76,9 @@ static void move_short_axes_outward(axis_order *order, const intptr_t *extents, 
         if ((row_axes >> before.axes[k] ^ row_axes >> before.axes[before.ndim - 1]) & 1) break;
         run *= (size_t)extents[before.axes[k]];
     }
-    if (run >= FA_SHORT_ROW || run * run > element_count(extents, order)) return;
+    const bool are_rows = before.ndim && row_axes >> before.axes[before.ndim - 1] & 1;
+    if (run >= FA_SHORT_ROW || (are_rows && is_woven(run))) return;
+    if (run * run > element_count(extents, order)) return;
     for (int k = 0; k < before.ndim; k++) order->axes[(k + inner) % before.ndim] = before.axes[k];
 }
 

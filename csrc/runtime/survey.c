@@ -22,7 +22,7 @@ static double value_at(const fa_array *array, char *address) {
         return *(const float *)address;
     double value;
     span one = {1, (ptrdiff_t)fa_size_of(array->format)};
-    fa_read(&(layout){array, address, 1, &one}, 0, 1, FA_FLOAT64, (char *)&value);
+    fa_read(&(layout){array, address, 1, false, &one}, 0, 1, FA_FLOAT64, (char *)&value);
     return value;
 }
 

@@ -30,9 +30,9 @@ void fa_fill_table(const evaluation *e, uint16_t *table) {
     evaluation filling = *e;
     filling.call = &on_keys;
     fa_begin_walk(&filling, 1, &extent, &(axis_order){.ndim = 1});
-    workspace w = fa_open_workspace(&filling, 0);
-    for (size_t key = 0; key < TABLE_ENTRIES; key += e->tile_length)
-        fa_evaluate(&filling, &w, key, e->tile_length);
+    workspace w = fa_open_workspace(&filling, 0, 0);
+    for (; w.index < TABLE_ENTRIES; move_past(&filling, &w, e->tile_length))
+        fa_evaluate(&filling, &w, e->tile_length);
 }
 
 static void look_up(uint16_t *to, const uint16_t *from, size_t count, const uint16_t *table) {

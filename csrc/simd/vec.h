@@ -17,6 +17,12 @@
 #define NAME_FOR(name, backend, bits) JOINED(name, backend, bits)
 #define JOINED(name, backend, bits) name##_##backend##_##bits
 
+#ifdef UNTUNED
+enum { IS_TUNED = false };
+#else
+enum { IS_TUNED = true };
+#endif
+
 enum { REG_LANES = sizeof(reg) / sizeof(real), LANES = REGS * REG_LANES };
 _Static_assert(REGS == 2 || REGS == 4, "EACH_REG and FOLD_REGS spell out these two cases");
 

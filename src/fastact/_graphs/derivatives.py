@@ -6,7 +6,8 @@ from functools import partial, reduce
 from typing import TypeAlias
 
 from .._core import Format
-from .graph import ALIAS, CAST, RESHAPE, ROUND, STOP, Graph, Site, Value
+from . import graph
+from .graph import ALIAS, CAST, CONSTANT, RESHAPE, ROUND, STOP, Graph, Site, Value
 from .row_derivatives import row_partials, summed_to
 
 # Takes the graph, the gradient dz of a node, and its sources. Gives a gradient for each source.
@@ -77,31 +78,51 @@ PARTIALS: dict[str, Partials] = {
 }
 
 
+def narrowly(g: Graph, kernel: str, *sources: Value) -> Value:
+    """A step. If its only array is a broadcast, as the gradient of a sum is, it comes before that."""
+    arrays = [g.nodes[source] for source in set(sources) if g.nodes[source].kernel != CONSTANT]
+    if len(arrays) != 1 or arrays[0].kernel != CAST:
+        return g.apply(kernel, *sources)
+    site, (narrow,) = g.site, arrays[0].sources
+    if g.nodes[narrow].site.shape == site.shape or g.nodes[narrow].kernel == CONSTANT:
+        return g.apply(kernel, *sources)
+    g.site = g.nodes[narrow].site.of_gradient(site.computing)
+    result = g.apply(kernel, *(s if g.nodes[s].kernel == CONSTANT else narrow for s in sources))
+    g.site = site
+    return g.apply(CAST, result)
+
+
 def guarded_partials(g: Graph, value: Value, dz: Value) -> tuple[Value | None, ...]:
     """Each is exactly 0 where dz is. Cheap steps get partials that can be links of a chain."""
     kernel, sources = g.nodes[value][:2]
-    x, y, zero = sources[0], sources[-1], g.constant(0.0)
-
-    def times(slope: Value) -> Value:
-        return g.apply("times_slope", dz, slope)
-
+    x, y, step = sources[0], sources[-1], partial(narrowly, g)
     if g.nodes[value].rows:
         return row_partials(g, value, dz)
-    if kernel == RESHAPE:
-        g.site = g.nodes[x].site.of_gradient(g.site.computing)
-        return (g.apply(RESHAPE, dz),)
-    if kernel in ("add", "subtract", "maximum", "minimum", "where", CAST, ROUND):
-        return plain_partials(g, value, dz)
-    if kernel == "neg":
-        return (g.apply("neg", dz),)
-    if kernel == "multiply":
-        return times(y), times(x)
-    if kernel in ("square", "exp"):
-        return (times(g.apply("add", x, x) if kernel == "square" else value),)
-    if kernel == "divide":
-        share = g.apply("where", dz, g.apply("divide", dz, y), zero)
-        return share, times(g.apply("neg", g.apply("divide", value, y)))
-    terms = plain_partials(g, value, dz)
+    match kernel:
+        case graph.RESHAPE:
+            g.site = g.nodes[x].site.of_gradient(g.site.computing)
+            return (g.apply(RESHAPE, dz),)
+        case "add" | "maximum" | "minimum" | "where" | graph.CAST | graph.ROUND:
+            return plain_partials(g, value, dz)
+        case "subtract" | "neg":
+            return (dz, step("neg", dz))[-len(sources) :]
+        case "multiply":
+            return step("times_slope", dz, y), step("times_slope", dz, x)
+        case "divide":
+            share = step("over_slope", dz, y)
+            return share, step("times_slope", dz, step("neg", step("divide", value, y)))
+        case "square":
+            twice = step("times_slope", dz, g.constant(2.0))
+            return (step("times_slope", twice, x),)
+        case "exp":
+            return (step("times_slope", dz, value),)
+        case "log" | "log1p":
+            return (
+                step("over_slope", dz, x if kernel == "log" else step("add", x, g.constant(1.0))),
+            )
+        case "abs":
+            return (step("times_sign", dz, x),)
+    terms, zero = plain_partials(g, value, dz), g.constant(0.0)
     return tuple(term if term is None else g.apply("where", dz, term, zero) for term in terms)
 
 

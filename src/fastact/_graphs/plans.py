@@ -174,13 +174,11 @@ class Housing:
         )
 
     def house_the_rest(self) -> None:
-        """A local array is used again by a later stage, for a value of its kind."""
         g = self.g
         masks = {g.holder_of(node.sources[1]) for node in g.nodes if has_flags(g, node)}
-        locals_: dict[int, list[tuple[object, Value]]] = defaultdict(list)  # each with its tenant
-        for value in sorted(
-            self.last_read.keys() - self.homes.keys(), key=self.made_at.__getitem__
-        ):
+        tenants: dict[int, list[Value]] = defaultdict(list)  # of each pass's local arrays
+        homeless = self.last_read.keys() - self.homes.keys()
+        for value in sorted(homeless, key=self.made_at.__getitem__):
             node, k, last = g.nodes[value], self.made_at[value][0], self.last_read[value][0]
             site, sweep = node.site._replace(format=lossless_format(g, value)), self.drafts[k].sweep
             if sweep is None or last != k:
@@ -190,17 +188,22 @@ class Housing:
             else:
                 if node.kernel != ROUND and value not in masks:
                     site = site._replace(format=site.computing)
-                kind, known = (site.format, sweep.is_per_row(site.shape)), locals_[k]
-                vacant = (
-                    number
-                    for number, (own, tenant) in enumerate(known)
-                    if own == kind and self.last_read[tenant] < self.made_at[value]
-                )
-                number = next(vacant, len(known))
-                known[number : number + 1] = [(kind, value)]
-                home = Home(NONE, site, 1 + number)
+                home = Home(NONE, site, self.local_for(value, site, sweep, tenants[k]))
             self.homes[value] = home
             self.outputs[value].append(home)
+
+    def local_for(self, value: Value, site: Site, sweep: Sweep, tenants: list[Value]) -> int:
+        """One of its kind is used again once its tenant has been read, by a program at once."""
+        k, stage = self.made_at[value]
+        for number, tenant in enumerate(tenants, 1):
+            own = self.homes[tenant].site
+            is_alike = sweep.is_per_row(own.shape) == sweep.is_per_row(site.shape)
+            is_free = self.last_read[tenant] < (k, stage + self.g.nodes[value].is_a_step)
+            if own.format == site.format and is_alike and is_free:
+                tenants[number - 1] = value
+                return number
+        tenants.append(value)
+        return len(tenants)
 
     def plan(self) -> Plan:
         passes = []

@@ -53,8 +53,13 @@ class Sweep:
         return math.prod(self.lengths[axis] for axis in axes)
 
     def fits(self, axes: Axes) -> bool:
-        is_last = axes[-1:] == long_axes(self.lengths)[-1:]
-        return self.size_of(axes) <= (LONGEST_ROW if is_last else TALLEST_COLUMN)
+        """A row of several long runs does not, since it would have to be copied together."""
+        run = long_axes(self.lengths)
+        while not set(run) <= set(axes):
+            run = run[1:]
+        if run != axes and self.size_of(run) > NARROW:
+            return False
+        return self.size_of(axes) <= (LONGEST_ROW if run else TALLEST_COLUMN)
 
     def level_of(self, shape: int) -> Axes | None:
         """The sweep's axes along which a value of this shape varies, if it has either level."""
