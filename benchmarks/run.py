@@ -13,6 +13,7 @@ import fused
 import layers
 import numpy as np
 import ops
+import reductions
 import rows
 import scaling
 import special
@@ -129,6 +130,7 @@ if __name__ == "__main__":
     special.record()
     fused.record()
     undecorated.record()
+    reductions.record()
     summary = op_by_op()
     whole_layers()
     unusual_values()

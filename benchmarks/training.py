@@ -72,6 +72,44 @@ def norms() -> Iterator[Race]:
     )
 
 
+def channel_weights() -> Iterator[Race]:
+    (dy, x, out), (weight, bias), row = values(3, 8, 64, 56, 56), values(2, 64, 1, 1), (1, 2, 3)
+
+    def by_hand() -> Any:
+        z = x - x.mean(row, keepdims=True)
+        gain = 1 / np.sqrt((z * z).mean(row, keepdims=True) + 1e-5)
+        z *= gain
+        g = dy * weight
+        dx = (g - g.mean(row, keepdims=True) - z * (g * z).mean(row, keepdims=True)) * gain
+        return dx, *(terms.sum((0, 2, 3)).reshape(bias.shape) for terms in (dy * z, dy))
+
+    yield Race(
+        "`grad.layer_norm` with a weight for each channel, (8, 64, 56, 56)",
+        "NumPy",
+        lambda: grad.layer_norm(dy, x, weight, bias, axis=row, out=(out, None, None)),
+        by_hand,
+    )
+
+
+def small_softmaxes() -> Iterator[Race]:
+    (x, out), keep = values(2, 100_000, 4, 4), values(100_000, 1, 4) > -3
+    expanded = np.broadcast_to(keep, x.shape).copy()
+    yield Race(
+        "softmax of (100000, 4, 4), with a mask of (100000, 1, 4)",
+        "the mask expanded",
+        lambda: fastact.softmax(x, mask=keep, out=out),
+        lambda: fastact.softmax(x, mask=expanded, out=out),
+    )
+    scores, shares = values(2, 200_000, 3, 2)
+    t_scores, t_shares = map(torch.from_numpy, (scores, shares))
+    yield Race(
+        "softmax of (200000, 3, 2) on axis 1",
+        "torch",
+        lambda: fastact.softmax(scores, 1, out=shares),
+        lambda: aten._softmax.out(t_scores, 1, False, out=t_shares),
+    )
+
+
 def losses() -> Iterator[Race]:
     (x, out), dy, target = values(2, 256, 49_152), values(256), np.arange(256) * 191
     t_x, t_dy, t_target = map(torch.from_numpy, (x, dy, target))
@@ -109,7 +147,8 @@ def sinkhorn(axis: int) -> Race:
 
 
 def races() -> list[Race]:
-    return [*bias_and_gelu(), *norms(), *losses(), sinkhorn(0), sinkhorn(1)]
+    groups = bias_and_gelu, norms, channel_weights, small_softmaxes, losses
+    return [*(race for group in groups for race in group()), sinkhorn(0), sinkhorn(1)]
 
 
 def measure(race: Race) -> float:

@@ -143,11 +143,20 @@ typedef void fa_weaving(char *woven, char *plane, ptrdiff_t pitch, size_t count,
 
 static inline bool is_woven(size_t ways) { return 1 < ways && ways <= FA_MOST_WAYS; }
 
+/* `stride` bytes part the values of a run, and `pitch` bytes the runs. */
+typedef struct {
+    char *data;
+    ptrdiff_t stride, pitch;
+} fa_runs;
+
+/* To or from the computing type. The format is the other end's. */
+typedef void fa_cast(void *restrict to, const void *restrict from, fa_format format, size_t count);
+
 /* Those for float32 copy values of 1, 2 and 4 bytes. */
 typedef struct {
-    void (*copy)(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
-                 ptrdiff_t from_stride, size_t count, ptrdiff_t size);
+    void (*copy)(const fa_runs *to, const fa_runs *from, size_t runs, size_t count, size_t size);
     fa_weaving *weave, *unweave;
+    fa_cast *cast_in, *cast_out;
 } fa_moves;
 
 typedef struct {

@@ -65,6 +65,21 @@ def fused_results(x):
         yield f"fused {index}", (*fused(x, y, x[0]), *fused.grad((x, y), x, y, x[0]))
 
 
+@fastact.fuse
+def reductions(x, axis):
+    y = np.exp(x - x.max(axis, keepdims=True))
+    spread = x.std(axis, keepdims=True)
+    return y / y.sum(axis, keepdims=True), np.mean(y * spread), x.argmin(axis).astype(x.dtype)
+
+
+def reduced_results(matrix):
+    for shape in [(40, 150), (9001, 3), (2, 40_009), (300, 700)]:
+        x = np.resize(matrix, shape)
+        for axis in (0, 1, None):
+            ys = reductions(x, axis)
+            yield f"reductions {shape} {axis}", (*ys, reductions.grad(ys, x, axis, wrt=0))
+
+
 def results(dtype):
     x, matrix = inputs(dtype)
     for case in CASES + SPECIAL:
@@ -87,6 +102,7 @@ def results(dtype):
     ):
         for name, arrays in row_results(rows):
             yield f"{name}, rows {index}", arrays
+    yield from reduced_results(matrix)
     tall = np.resize(matrix, (1900, 130))  # walked in pieces
     yield "tall columns", (fastact.softmax(tall, 0), grad.log_softmax(tall, tall, 0))
 

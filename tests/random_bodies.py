@@ -27,11 +27,12 @@ np.zeros_like({a}) | np.ones_like({a}, {d}) | np.full_like({a}, {n})
 np.add({a}, {x}, dtype={d})"""
 # Signs add up exactly, in any order.
 REDUCTIONS = """\
-{a}.max({r}) + 0 | np.min({a}, {r}) + 0 | {a}.argmax({r}) | np.argmin({a}, {r}) | np.ptp({a}, {r}) + 0
+{a}.max({r}) + 0 | np.min({a}, {r}) + 0 | {a}.argmax({r}) | np.argmin({a}, {r})
 {a}.any({r}) | np.all({a} > {n}, {r}) | np.count_nonzero({a}, {r}) | np.isnan({a}).sum({r})
 np.sign({a}).sum({r}) + 0 | np.mean(np.sign({a}), {r}) + 0 | np.nansum(np.sign({a}), {r}) + 0
 np.nanmean({a} > 0, {r}) | np.sign({a}).sum({r}, dtype={d}) + 0 | np.maximum.reduce({a}, {r}) + 0
-{a} - ({a}.max({r}) + 0) | ({a} > 0).sum({r}, out={b}) | np.linalg.norm(np.sign({a}), 1, {r})"""
+{a} - ({a}.max({r}) + 0) | ({a} > 0).sum({r}, out={b}) | np.linalg.norm(np.sign({a}), 1, {r})
+np.ptp({a}, {r}) + 0"""
 AXES = ["None", "0", "-1", "1", "(0, -1)", "()", "None, keepdims=True", "-1, keepdims=True"]
 VIEWS = """\
 {a} | {a}[{i}] | {a}[{i}] | {a}[{i}, {i}] | {a}.T | {a}[None] | {a}[..., None] | {a}.reshape(-1)

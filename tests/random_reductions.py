@@ -120,6 +120,12 @@ def has_near_ties(x):
     )
 
 
+def may_be_huge(a, b, line):
+    if np.size(a) * np.size(b) < 1e5:
+        return False
+    return np.broadcast(a, b).size > 1e5 or "False" in line
+
+
 def draw_case(seed):
     rng = random.Random(seed)
     arrays, has_ties = draw_arrays(rng, rng.choice(LARGE if rng.random() < 0.3 else SMALL))
@@ -132,20 +138,17 @@ def draw_case(seed):
         ndim = np.ndim(values[a])
         axes = rng.choice([None, tuple(rng.sample(range(-ndim, 0), rng.randint(0, ndim))), 0, -1])
         axis = rng.randrange(ndim) if ndim else None
-        if kind is EXTREMES or " > " in template:
-            if any(name not in exact and has_near_ties(values[name]) for name in (a, b)):
-                continue
+        compares = kind is EXTREMES or " > " in template
+        if compares and any(v not in exact and has_near_ties(values[v]) for v in (a, b)):
+            continue
         if not ndim and ("{ax" in template or "_norm" in template):
             continue
         line = template.format(
             a=a, b=b, axes=axes, axis=axis, keeps=rng.random() < 0.5, ddof=k % 2, ramp=f"ramp({a})"
         )
         try:
-            if np.size(values[a]) * np.size(values[b]) > 1e5 and "{b}" in template:
-                if np.broadcast(values[a], values[b]).size > 1e5 or (
-                    "True" not in line and "{ax" in template
-                ):
-                    continue
+            if "{b}" in template and may_be_huge(values[a], values[b], line):
+                continue
             with warnings.catch_warnings(action="ignore"):
                 result = eval(line, functions, values)
         except (ValueError, IndexError, TypeError):

@@ -78,6 +78,7 @@ ROW_CALLS = {
     ),
     "slots": ((2048, 16_384), "grad.layer_norm(x, x, *x[:2] + 0, out=(x, None, None))[0]"),
     "short rows": ((4 * 10**6, 3), "grad.rms_norm(x, x, keep, out=(x, None))[0]"),
+    "pairs": ((2**20, 2), "grad.layer_norm(x, x, x[:1, :1] + 0, keep, out=(x, None, None))[0]"),
     "narrow columns": ((4 * 10**6, 3), "fastact.softmax(x, 0, out=x)"),
     "a mask over two axes": ((2, 32, 700, 700), "fastact.softmax(x, (2, 3), mask=keep, out=x)"),
 }

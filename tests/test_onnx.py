@@ -284,6 +284,66 @@ def test_a_fused_function_matches_in_onnxruntime(name):
                 np.testing.assert_allclose(got, one, tolerance, tolerance, strict=True)
 
 
+CLASSES = np.arange(32).reshape(2, 4, 4) % 5
+
+
+def written_to(x):
+    y = x * 1
+    y[...] = x.max()
+    return y.sum(1) + np.ones_like(x).sum(0)[:, None].mean(0)
+
+
+WITH_ROWS = {
+    "sums": lambda x: (x.sum(), x.mean((0, 2)), np.nanmean(x, 1), np.nansum(x, -1, keepdims=True)),
+    "spreads": lambda x: (x.var(1), x.std((1, 3), ddof=1), np.linalg.norm(x, axis=2), np.ptp(x, 0)),
+    "extremes": lambda x: (x - x.max(1)[:, None], x.min(), x.argmax(2), x.argmin(keepdims=True)),
+    "counts": lambda x: ((x > 6).any(1), (x > -6).all(-1), np.count_nonzero(x > 0, 0), x.sum(())),
+    "broadcasts": written_to,
+    "outer": lambda x, y: np.exp(-((x[..., None] - y[..., None, :]) ** 2)).mean(-1),
+    "captured": lambda x: (
+        (x.mean(-1, keepdims=True) * ROW).sum(3) + fastact.stop_gradient(x)[...].max()
+    ),
+    "softmax": lambda x, y: (
+        fastact.softmax(x, 1, scale=0.5, mask=y > 2),
+        fastact.log_softmax(x, (0, 2), mask=y),
+        fastact.logsumexp(x, mask=y > 2),
+    ),
+    "scipy": lambda x, y: (
+        special.softmax(x),
+        special.log_softmax(x, 1),
+        *special.logsumexp(x, 2, b=y, return_sign=True),
+    ),
+    "norms": lambda x, y: (
+        fastact.layer_norm(x, y, ROW),
+        fastact.rms_norm(x, ROW, axis=(2, 3)),
+        fastact.normalize(x, 1),
+    ),
+    "losses": lambda x, y: (
+        fastact.cross_entropy(x, CLASSES, label_smoothing=0.1, ignore_index=4),
+        fastact.cross_entropy(x, y.argmax(1), axis=1).mean(),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WITH_ROWS)
+def test_reductions_and_row_ops_export_with_a_fused_function(name):
+    body = WITH_ROWS[name]
+    fused, names = fastact.fuse(body), inspect.signature(body).parameters
+    feeds = {key: uniform(X.shape, seed=k, size=7) for k, key in enumerate(names)}
+    expected = body(**feeds)
+    for opset in range(export.min_opset(fused), WHOLLY_IN_ONNXRUNTIME + 1):
+        model = export.to_model(fused, shape=["N", 4, None, 4], opset=opset)
+        onnx.checker.check_model(model, full_check=True)
+        results = session_for(model).run(None, feeds)
+        for got, one in zip(
+            results, expected if type(expected) is tuple else [expected], strict=True
+        ):
+            np.testing.assert_allclose(got, one, 1e-5, 1e-4, strict=True)
+    for dtype in ("float16", "float64"):
+        model = export.to_model(fused, shape=X.shape, dtype=dtype, opset=18)
+        onnx.checker.check_model(model, full_check=True)
+
+
 def test_a_fused_functions_names():
     fused = fastact.fuse(lambda x, y: x * y)
     assert [end.name for end in export.to_model(fused, shape=[1]).graph.output] == ["y_"]

@@ -17,8 +17,9 @@ for system, cpu in product(("linux-musl", "macos", "windows-gnu"), targets):
     for source in Path("csrc/runtime").glob("*.c"):
         print(*common, source)
     for backend in [*targets[cpu], "portable"]:
-        flags = setup.flags_for({"unix"}, setup.KERNEL_FLAGS, setup.BACKEND_FLAGS[backend])
         for source, bits in product(setup.KERNEL_SOURCES, (32, 64)):
+            facts = {"unix", Path(source).parent.name}
+            flags = setup.flags_for(facts, setup.KERNEL_FLAGS, setup.BACKEND_FLAGS[backend])
             print(*common, *flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits}", source)
 END
 echo "the C sources compile for musl, macOS and Windows"

@@ -23,7 +23,7 @@ SECTIONS = {  # each with its modules
     "Arithmetic": "arithmetic",
     "Row ops": "softmax norms",
     "Ops with an activation": "binary gated",
-    "Your own functions": "fused",
+    "Your own functions": "fused stop",
     "SciPy's names": "special",
     "Registry": "__init__ activation",
     "Runtime": "_runtime",

@@ -3,7 +3,7 @@
 #include "../kernels.h"
 #include "../simd/vec.h"
 
-INLINE void copy_each(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
+INLINE void copy_each(char *restrict to, const char *restrict from, ptrdiff_t to_stride,
                       ptrdiff_t from_stride, size_t count, ptrdiff_t size) {
     for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
         memcpy(to + i * to_stride, from + i * from_stride, (size_t)size);
@@ -16,30 +16,53 @@ INLINE void gather(char *restrict to, const char *restrict from, ptrdiff_t strid
     const ptrdiff_t together = WIDE / size;
     for (; count >= (size_t)together; count -= (size_t)together) {
         char group[WIDE];
-        copy_each(group, size, from, stride, (size_t)together, size);
+        copy_each(group, from, size, stride, (size_t)together, size);
         memcpy(to, group, WIDE);
         to += WIDE, from += together * stride;
     }
-    copy_each(to, size, from, stride, count, size);
+    copy_each(to, from, size, stride, count, size);
+}
+
+/* A call to memcpy would take longer than a short run. */
+INLINE void copy_block(char *restrict to, const char *restrict from, size_t bytes) {
+    enum { WIDE = 16, SHORT = 256 };
+    if (bytes < WIDE || bytes > SHORT) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    for (size_t k = 1; k < SHORT / WIDE && k * WIDE < bytes; k++, to += WIDE, from += WIDE)
+        memcpy(to, from, WIDE);
+    const size_t back = -bytes % WIDE;
+    memcpy(to - back, from - back, WIDE);
 }
 
 /* The compiler vectorises each of the constant strides. */
-INLINE void copy_of_size(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
-                         ptrdiff_t stride, size_t count, ptrdiff_t size) {
-    if (to_stride != size)
-        copy_each(to, to_stride, from, stride, count, size);
-    else if (stride == 0)
-        copy_each(to, size, from, 0, count, size);
-    else if (stride == -size)
-        copy_each(to, size, from, -size, count, size);
-    else if (stride == 2 * size)
-        copy_each(to, size, from, 2 * size, count, size);
-    else if (IS_TUNED && stride == 3 * size)
-        copy_each(to, size, from, 3 * size, count, size);
-    else if (IS_TUNED && stride == 4 * size)
-        copy_each(to, size, from, 4 * size, count, size);
+INLINE void copy_runs(fa_runs to, fa_runs from, size_t runs, size_t count, ptrdiff_t size) {
+#define EACH_RUN(copying, ...)                                                                     \
+    for (ptrdiff_t k = 0; k < (ptrdiff_t)runs; k++)                                                \
+    copying(to.data + k * to.pitch, from.data + k * from.pitch, __VA_ARGS__)
+    if (to.stride != size)
+        EACH_RUN(copy_each, to.stride, from.stride, count, size);
+    else if (from.stride == size && count == 2)
+        EACH_RUN(memcpy, 2 * size);
+    else if (from.stride == size && count == 3)
+        EACH_RUN(memcpy, 3 * size);
+    else if (from.stride == size && count == 4)
+        EACH_RUN(memcpy, 4 * size);
+    else if (from.stride == size)
+        EACH_RUN(copy_block, count * (size_t)size);
+    else if (from.stride == 0)
+        EACH_RUN(copy_each, size, 0, count, size);
+    else if (from.stride == -size)
+        EACH_RUN(copy_each, size, -size, count, size);
+    else if (from.stride == 2 * size)
+        EACH_RUN(copy_each, size, 2 * size, count, size);
+    else if (IS_TUNED && from.stride == 3 * size)
+        EACH_RUN(copy_each, size, 3 * size, count, size);
+    else if (IS_TUNED && from.stride == 4 * size)
+        EACH_RUN(copy_each, size, 4 * size, count, size);
     else
-        gather(to, from, stride, count, size);
+        EACH_RUN(gather, from.stride, count, size);
 }
 
 #define WITH_CONSTANT_SIZE(function, ...)                                                          \
@@ -47,9 +70,8 @@ INLINE void copy_of_size(char *restrict to, ptrdiff_t to_stride, const char *res
      : FA_BITS == 32 && size == 2 ? function(__VA_ARGS__, 2)                                       \
                                   : function(__VA_ARGS__, sizeof(real)))
 
-static void copy(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
-                 ptrdiff_t from_stride, size_t count, ptrdiff_t size) {
-    WITH_CONSTANT_SIZE(copy_of_size, to, to_stride, from, from_stride, count);
+static void copy(const fa_runs *to, const fa_runs *from, size_t runs, size_t count, size_t size) {
+    WITH_CONSTANT_SIZE(copy_runs, *to, *from, runs, count);
 }
 
 INLINE void exchange(char *restrict woven, char *restrict a, char *restrict b, char *restrict c,

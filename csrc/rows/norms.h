@@ -98,6 +98,7 @@ OUT_OF_LINE void rescale_rows(panel *p, norm_kind kind) {
 
 /* After this, `standard` gives the row before any weight or bias. */
 OUT_OF_LINE void standardize(panel *p, norm_kind kind) {
+    p->input_count = 1;
     measure(p, kind);
     bool any_extreme = false;
     EACH_ROW_VEC (p, row) {
@@ -109,6 +110,7 @@ OUT_OF_LINE void standardize(panel *p, norm_kind kind) {
         rescale_rows(p, kind);
         measure(p, kind);
     }
+    p->input_count = OUT;
     EACH_ROW_VEC (p, row) {
         vec variance = get(p, VARIANCE, row), eps = get(p, EPS, row);
         vec size = kind == UNIT_NORM ? at_least(square_root(variance), eps)

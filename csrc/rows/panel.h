@@ -57,6 +57,7 @@ struct panel {
     const pass *kept[MOST_KEPT]; /* those that have written to WORK */
     int kept_count;
     bool works_in_output;
+    int input_count; /* how many of the inputs its passes may read for now */
 };
 
 /* The values of LANES rows at a time. Lanes beyond the panel's rows hold ordinary values. */

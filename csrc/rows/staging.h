@@ -55,17 +55,34 @@ INLINE void fill_spare_lanes(real *staged, size_t rows, real first) {
     if (rows % LANES) store(staged + rows / LANES * LANES, splat(first));
 }
 
+/* Rows with gaps between them are first brought together, some at a time. */
+OUT_OF_LINE void move_woven(transfer t, char *spread, bool inward) {
+    enum { AT_A_TIME = 128 };
+    real together[AT_A_TIME * FA_MOST_WAYS];
+    const fa_moves *moves = &OWN_NAME(fa_moves);
+    const fa_runs packed = {(char *)together, sizeof(real), (ptrdiff_t)(t.length * sizeof(real))};
+    const bool has_gaps = t.array->across != packed.pitch;
+    for (size_t row = 0, rows; row < t.rows; row += rows) {
+        rows = has_gaps ? fa_smaller(t.rows - row, AT_A_TIME) : t.rows;
+        const fa_runs own = {spread + (ptrdiff_t)row * t.array->across, sizeof(real),
+                             t.array->across};
+        if (has_gaps && inward) moves->copy(&packed, &own, rows, t.length, sizeof(real));
+        (inward ? moves->unweave : moves->weave)(has_gaps ? packed.data : own.data,
+                                                 t.lines.start + row * sizeof(real), t.lines.stride,
+                                                 rows, t.length, sizeof(real));
+        if (has_gaps && !inward) moves->copy(&own, &packed, rows, t.length, sizeof(real));
+    }
+}
+
 INLINE void move_abreast(transfer t, bool inward) {
     const fa_row_array array = *t.array;
     const size_t rows = t.rows, packed = rows * sizeof(real);
     char *spread = corner_of(&array, t.first_row, t.start);
     const bool is_real = array.is_plain && array.format == REAL_FORMAT;
-    if (is_real && is_woven(t.length) && array.along == sizeof(real) &&
-        array.across == (ptrdiff_t)(t.length * sizeof(real))) {
+    if (is_real && is_woven(t.length) && array.along == sizeof(real)) {
         for (size_t i = 0; inward && i < t.length; i++)
             fill_spare_lanes((real *)address_in(t.lines, 0, i), rows, ((real *)spread)[i]);
-        (inward ? OWN_NAME(fa_moves).unweave : OWN_NAME(fa_moves).weave)(
-            spread, t.lines.start, t.lines.stride, rows, t.length, sizeof(real));
+        move_woven(t, spread, inward);
     } else if (is_real) {
         for (size_t i = 0; i < t.length; i++, spread += i < t.length ? array.along : 0) {
             real *staged = (real *)address_in(t.lines, 0, i);

@@ -53,7 +53,7 @@ static void open_piece(const panel *p, piece *part, size_t start) {
     size_t rest = batch->length - start;
     part->start = start, part->length = rest < batch->piece + FA_SHORT_ROW ? rest : batch->piece;
     for (int k = 0; k < 2; k++) part->partials[k] = batch->partials[k];
-    for (int k = 0; k < OUT; k++) open_input(p, part, k);
+    for (int k = 0; k < p->input_count; k++) open_input(p, part, k);
     part->current = part->buffers[X];
 
     buffer work = in_scratch(p, batch->work, p->lines);
@@ -134,7 +134,7 @@ OUT_OF_LINE void for_each_panel(const fa_row_batch *batch, void (*formula)(panel
         p.rows = fa_smaller(batch->panel_rows, batch->rows - p.first_row);
         if (batch->abreast && p.rows > 2 * LANES) p.rows -= p.rows % LANES;
         p.lines = batch->abreast ? (p.rows + LANES - 1) / LANES : p.rows;
-        p.kept_count = 0, p.works_in_output = false;
+        p.kept_count = 0, p.works_in_output = false, p.input_count = OUT;
         if (is_one_piece(batch)) open_piece(&p, &p.latest, 0);
         formula(&p);
     }

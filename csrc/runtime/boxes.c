@@ -42,17 +42,16 @@ static size_t take(grid *g, const axis_order *axes, size_t wanted) {
     return taken;
 }
 
-static size_t terms_for(const grid *g, const box_needs *needs, int last_summed, uint64_t free_axes,
-                        size_t row) {
+/* Fewer where a box needs several columns to read memory in long runs, if that is in C's order. */
+static size_t terms_for(const grid *g, const box_needs *needs, uint64_t free_axes, size_t row) {
     /* rows/across.h adds up a thousand rows at most. */
     if (needs->sums_in_kernel) return fa_clamped(LARGE_BOX / row, FA_MAX_LANES, 1024);
     size_t columns = 1, run = 1;
-    int first = g->ndim;
-    while (first && (g->shape[first - 1] == 1 || !(free_axes >> (first - 1) & 1)))
-        run *= (size_t)g->shape[--first];
-    if (run > STRIP) return fa_smaller(run, TERMS) / row; /* rather than copy runs together */
-    for (int axis = g->ndim - 1; axis > last_summed; axis--)
-        if (free_axes >> axis & 1) columns = fa_smaller(columns * (size_t)g->shape[axis], STRIP);
+    for (int axis = g->ndim - 1; axis >= 0; run *= (size_t)g->shape[axis--]) {
+        if (!(free_axes >> axis & 1) || g->shape[axis] == 1) continue;
+        if (run > STRIP && columns == 1) return fa_smaller(run, TERMS) / row; /* not two runs */
+        if (run < STRIP) columns *= fa_smaller((size_t)g->shape[axis], (STRIP - 1) / run + 1);
+    }
     return TERMS / row / columns;
 }
 
@@ -69,7 +68,7 @@ static size_t slices_in_a_box(slices all, const box_needs *needs, bool are_summe
         wanted = fa_larger(REREAD_BYTES / all.reread_bytes, TERMS / 2 / all.elements);
         widest = fa_smaller(STRIP, ROOM_FOR_A_THREAD / 2 / all.reread_bytes);
     } else if (are_summed || all.elements < FA_SHORT_ROW) {
-        wanted = LARGE_BOX / all.elements;
+        wanted = LARGE_BOX / (are_summed ? 1 : 4) / all.elements;
     }
     if (needs->threads > 1 && !are_summed) {
         const size_t share = all.count / needs->threads;
@@ -95,10 +94,7 @@ void fa_cut_boxes(grid *g, const fa_pass *pass, const box_needs *needs) {
     g->ndim = pass->ndim, g->shape = pass->shape, g->cut.ndim = 0;
     for (int axis = 0; axis < g->ndim; axis++) g->extents[axis] = g->shape[axis];
     const size_t row = element_count(g->shape, &whole);
-    const size_t rows =
-        summed.ndim
-            ? take(g, &summed, terms_for(g, needs, summed.axes[summed.ndim - 1], free_axes, row))
-            : 1;
+    const size_t rows = summed.ndim ? take(g, &summed, terms_for(g, needs, free_axes, row)) : 1;
     const axis_order cut_sums = g->cut;
     g->cut.ndim = 0;
     if (others.ndim) {

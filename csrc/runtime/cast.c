@@ -3,77 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { PIECE = 128 }; /* values converted at a time, on the stack */
+enum { PIECE = 512 }; /* values converted at a time, on the stack */
 
 typedef union {
     char bytes[PIECE * sizeof(double)];
     float floats[PIECE];
     double doubles[PIECE];
 } piece;
-
-#define CONVERT(source, value)                                                                     \
-    if (computing == FA_FLOAT64) {                                                                 \
-        const source *x = from;                                                                    \
-        for (size_t i = 0; i < count; i++) ((double *)to)[i] = (double)(value);                    \
-    } else {                                                                                       \
-        const source *x = from;                                                                    \
-        for (size_t i = 0; i < count; i++) ((float *)to)[i] = (float)(value);                      \
-    }                                                                                              \
-    break
-
-static void convert_in_c(fa_format computing, void *restrict to, fa_format format,
-                         const void *restrict from, size_t count) {
-    static const float terms[] = {-INFINITY, 0};
-    switch (format) {
-    case FA_FLOAT32: CONVERT(float, x[i]);
-    case FA_FLOAT64: CONVERT(double, x[i]);
-    case FA_BOOL: CONVERT(uint8_t, x[i] != 0);
-    case FA_KEEP: CONVERT(uint8_t, terms[x[i] != 0]);
-    case FA_INT8: CONVERT(int8_t, x[i]);
-    case FA_INT16: CONVERT(int16_t, x[i]);
-    case FA_INT32: CONVERT(int32_t, x[i]);
-    case FA_INT64: CONVERT(int64_t, x[i]);
-    case FA_UINT8: CONVERT(uint8_t, x[i]);
-    case FA_UINT16: CONVERT(uint16_t, x[i]);
-    case FA_UINT32: CONVERT(uint32_t, x[i]);
-    case FA_UINT64: CONVERT(uint64_t, x[i]);
-    default: break;
-    }
-}
-
-/* Toward zero. What lies beyond the type's range saturates, and NaN gives 0. */
-#define SATURATED(type, low, high, x)                                                              \
-    ((x) >= (double)(high) ? (type)(high)                                                          \
-     : (x) > (double)(low) ? (type)(x)                                                             \
-     : (x) == (x)          ? (low)                                                                 \
-                           : 0)
-#define STORE_AS(type, value)                                                                      \
-    for (size_t i = 0; computing == FA_FLOAT64 && i < count; i++) {                                \
-        double x = ((const double *)from)[i];                                                      \
-        ((type *)to)[i] = (type)(value);                                                           \
-    }                                                                                              \
-    for (size_t i = 0; computing == FA_FLOAT32 && i < count; i++) {                                \
-        float x = ((const float *)from)[i];                                                        \
-        ((type *)to)[i] = (type)(value);                                                           \
-    }                                                                                              \
-    break
-#define STORE_INTEGER(type, low, high) STORE_AS(type, SATURATED(type, low, high, x))
-
-static void store_exact(fa_format format, void *restrict to, fa_format computing,
-                        const void *restrict from, size_t count) {
-    switch (format) {
-    case FA_BOOL: STORE_AS(uint8_t, (int32_t)x); /* a condition is 0 or 1 */
-    case FA_INT8: STORE_INTEGER(int8_t, INT8_MIN, INT8_MAX);
-    case FA_INT16: STORE_INTEGER(int16_t, INT16_MIN, INT16_MAX);
-    case FA_INT32: STORE_INTEGER(int32_t, INT32_MIN, INT32_MAX);
-    case FA_INT64: STORE_INTEGER(int64_t, INT64_MIN, INT64_MAX);
-    case FA_UINT8: STORE_INTEGER(uint8_t, 0, UINT8_MAX);
-    case FA_UINT16: STORE_INTEGER(uint16_t, 0, UINT16_MAX);
-    case FA_UINT32: STORE_INTEGER(uint32_t, 0, UINT32_MAX);
-    case FA_UINT64: STORE_INTEGER(uint64_t, 0, UINT64_MAX);
-    default: break;
-    }
-}
 
 /* Rounding to nearest twice could turn a near tie into a tie. So an inexact value goes to its
  * neighbour with an odd last bit, which no 16-bit format holds or has a tie at. */
@@ -90,7 +26,7 @@ static void round_to_odd(float *to, const double *from, size_t count) {
 /* Up to a piece of values, rounding once. Only the computing types go to bools and integers. */
 static void convert(fa_format target, char *to, fa_format format, char *from, size_t count) {
     if (target >= FA_BOOL) {
-        store_exact(target, to, format, from, count);
+        fa_kernels_for(format)->moves->cast_out(to, from, target, count);
     } else if (fa_kernels_take(target, FA_FLOAT32) && fa_kernels_take(format, FA_FLOAT32)) {
         fa_move(stream_at(to, target), stream_at(from, format), count);
     } else if (target <= FA_BFLOAT16 || format <= FA_BFLOAT16) { /* the other is float64 */
@@ -100,8 +36,10 @@ static void convert(fa_format target, char *to, fa_format format, char *from, si
         else
             convert(FA_FLOAT32, (char *)between, format, from, count);
         convert(target, to, FA_FLOAT32, (char *)between, count);
+    } else if (target == format) {
+        memcpy(to, from, count * fa_size_of(format));
     } else {
-        convert_in_c(target, to, format, from, count);
+        fa_kernels_for(target)->moves->cast_in(to, from, format, count);
     }
 }
 

@@ -1,14 +1,5 @@
 #include "copy.h"
-#include "dispatch.h"
 #include <string.h>
-
-void fa_copy(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
-             ptrdiff_t from_stride, size_t count, ptrdiff_t size) {
-    if (to_stride == size && from_stride == size)
-        memcpy(to, from, count * (size_t)size);
-    else
-        moves_for((size_t)size)->copy(to, to_stride, from, from_stride, count, size);
-}
 
 /* A value that is not chosen goes to a bin, which unlike a branch cannot be mispredicted. */
 #define CHOSEN_CASE(size)                                                                          \

@@ -57,18 +57,18 @@ static inline void move_patch(patch p, bool into_buffer) {
         return;
     }
     const span fast = crosswise ? p.outer : p.inner, slow = crosswise ? p.inner : p.outer;
-    const ptrdiff_t gap = crosswise ? (ptrdiff_t)run : 1;
-    for (size_t k = 0; k < slow.extent; k++) {
-        const size_t first = k * (crosswise ? 1 : run);
-        char *packed = p.packed + first * size, *spread = p.spread + (ptrdiff_t)k * slow.stride;
-        if (into_buffer)
-            fa_copy(packed, gap * p.size, spread, fast.stride, fast.extent, p.size);
-        else if (p.flags)
-            fa_copy_chosen(spread, fast.stride, packed, gap * p.size, p.flags + first, gap,
-                           fast.extent, p.size);
-        else
-            fa_copy(spread, fast.stride, packed, gap * p.size, fast.extent, p.size);
+    const ptrdiff_t gap = crosswise ? (ptrdiff_t)run : 1, between = crosswise ? 1 : (ptrdiff_t)run;
+    const fa_runs packed = {p.packed, gap * p.size, between * p.size};
+    const fa_runs spread = {p.spread, fast.stride, slow.stride};
+    if (!p.flags) {
+        moves_for(size)->copy(into_buffer ? &packed : &spread, into_buffer ? &spread : &packed,
+                              slow.extent, fast.extent, size);
+        return;
     }
+    for (ptrdiff_t k = 0; k < (ptrdiff_t)slow.extent; k++)
+        fa_copy_chosen(spread.data + k * spread.pitch, spread.stride,
+                       packed.data + k * packed.pitch, packed.stride, p.flags + k * between, gap,
+                       fast.extent, p.size);
 }
 
 /* Dividing costs more than copying a short run, so whole runs are stepped through. */

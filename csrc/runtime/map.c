@@ -8,7 +8,7 @@
 /* A result this large would only push everything else out of the cache. */
 enum { UNCACHED_BYTES = 24 << 20 };
 
-/* Arrays that take this much together are unlikely to be in the cache. */
+/* For all of a call's arrays together. */
 enum { BEYOND_ALL_CACHES = 15 << 20, BEYOND_OWN_CACHES = 1 << 20 };
 
 typedef struct {

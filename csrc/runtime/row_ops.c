@@ -122,8 +122,10 @@ static bool run_with_any_weights(const fa_stage *dx, const fa_array *dy, const f
 
     fa_pass passes[4], *next = passes;
     if (keeps) {
+        const bool sums = length_of(call, w.stages[2].call.row_axes) > 1;
+        if (!sums) w.multiplied[TERMS] = *dweight, w.multiplied[TERMS].reduced = false;
         *next++ = pass_of(call, call->row_axes, w.stages, 1);
-        *next++ = pass_of(call, 0, w.stages + 1, 2);
+        *next++ = pass_of(call, 0, w.stages + 1, 1 + sums);
     } else if (dweight) {
         *next++ = pass_of(call, call->row_axes, w.stages, 3);
     }

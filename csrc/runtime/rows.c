@@ -77,6 +77,8 @@ static void move_short_axes_outward(axis_order *order, const intptr_t *extents, 
         run *= (size_t)extents[before.axes[k]];
     }
     const bool are_rows = before.ndim && row_axes >> before.axes[before.ndim - 1] & 1;
+    for (int k = 0; are_rows && k < before.ndim - inner; k++)
+        if (row_axes >> before.axes[k] & 1) run *= (size_t)extents[before.axes[k]];
     if (run >= FA_SHORT_ROW || (are_rows && is_woven(run))) return;
     if (run * run > element_count(extents, order)) return;
     for (int k = 0; k < before.ndim; k++) order->axes[(k + inner) % before.ndim] = before.axes[k];

@@ -29,6 +29,16 @@ static bool run_brief(const fa_program *p, const fa_call *call) {
     return true;
 }
 
+/* A plain output that holds the very terms of this sum, or FA_NONE. */
+static int holder_of_terms(const fa_program *p, const fa_call *call, int sum) {
+    const fa_array *outputs = call->arrays + p->input_count;
+    for (int k = 0; k < p->output_count; k++)
+        if (p->results[k] == p->results[sum] && !outputs[k].reduced &&
+            outputs[k].format == call->computing && outputs[k].rounding == call->computing)
+            return k;
+    return FA_NONE;
+}
+
 /* A pass for each sum: the program leaves its terms in a local array, for a row op to add up. The
  * other outputs go with the last, as they may overwrite inputs. */
 static bool run_with_sums(const fa_program *p, const fa_call *call, uint32_t summed) {
@@ -41,15 +51,19 @@ static bool run_with_sums(const fa_program *p, const fa_call *call, uint32_t sum
     for (int k = 0; k < p->input_count + p->output_count; k++) arrays[k] = call->arrays[k];
     FOR_EACH_BIT (k, summed) {
         if (count == MOST_SUMS) return false;
+        const bool is_last = !(summed >> k >> 1);
+        const int holder = is_last ? holder_of_terms(p, call, k) : FA_NONE;
+        uint32_t wanted = is_last ? all_outputs(p) & ~summed : 0;
         ends[count][1] = outputs[k];
-        ends[count][0] = outputs[k] = local_array(1, call->computing, false);
-        stages[count][0] = (fa_stage){.program = p, .wanted = 1u << k, .call = *call};
+        ends[count][0] = outputs[k] =
+            holder == FA_NONE ? local_array(1, call->computing, false) : outputs[holder];
+        wanted |= (uint32_t)(holder == FA_NONE) << k;
+        stages[count][0] = (fa_stage){.program = p, .wanted = wanted, .call = *call};
         stages[count][0].call.arrays = arrays;
         stages[count][1] = fa_summing_stage(call, ends[count]);
         passes[count] = (fa_pass){call->ndim, call->shape, 0, stages[count], 2};
         count++;
     }
-    stages[count - 1][0].wanted |= all_outputs(p) & ~summed;
     return fa_run_passes(passes, count);
 }
 

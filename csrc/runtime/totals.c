@@ -1,5 +1,6 @@
 #include "totals.h"
 #include "cast.h"
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -32,7 +33,9 @@ static inline void add_exactly(double *high, double *low, double term) {
     *high = sum;
 }
 
-static inline double joined(double high, double low) { return isfinite(low) ? high + low : high; }
+static inline double joined(double high, double low) {
+    return high + (fabs(low) <= DBL_MAX ? low : 0);
+}
 
 /* Some results of a box, and their totals. The totals of each kind lie `pitch` apart. */
 typedef struct {

@@ -63,7 +63,7 @@ static void compare_first(size_t count, fa_format stored, const char *name) {
 static void compare(const char *name) { compare_first(COUNT, format, name); }
 
 static fa_array matrix(void *data, fa_format own, const intptr_t *strides) {
-    return (fa_array){data, strides, own, own, false, false, false};
+    return (fa_array){.data = data, .strides = strides, .format = own, .rounding = own};
 }
 
 /* A call on matrices, whose last array is the result of the back end of this rank. */
@@ -153,7 +153,7 @@ static void run_loop(int rank, const fa_step *steps, int length, int shape, size
     fa_use_backend(rank);
     const fa_kernels *kernels = fa_kernels_for(computing);
     if (length > 1)
-        kernels->chain(slots, steps, length, stream, FEW);
+        kernels->chain(slots, steps, length, &target, FEW);
     else
         kernels->elementwise[steps->kernel](slots, steps, &target, (double[]){1, 6, 3}, FEW);
     kernels->fence();
@@ -209,8 +209,8 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
         arrays[1] = matrix(keep, FA_KEEP, mask_strides);
     if (info->traits & TAKES_CLASSES) arrays[1] = matrix(classes, FA_INT16, per_class);
     if (info->traits & DY_PER_ROW) out[-1].strides = per_row;
-    bool reduces =
-        is_weighted || !strcmp(info->name, "logsumexp") || !strcmp(info->name, "cross_entropy");
+    bool reduces = is_weighted || op == FA_ROW_KERNEL_logsumexp ||
+                   op == FA_ROW_KERNEL_cross_entropy || op >= FA_ROW_KERNEL_layer_norm_statistics;
     *out = matrix(results[rank], format, reduces ? per_row : strides), out->reduced = reduces;
     for (int k = 1; k <= 2; k++) {
         char *place = results[rank] + (COUNT - k * shape[1]) * size;
@@ -254,7 +254,7 @@ int main(void) {
         for (int kernel = 0; fa_elementwise_info[kernel].name; kernel++)
             compare_elementwise(kernel), compare_loops(kernel);
         for (const fa_link_info *link = fa_links; link->arity; link++) compare_link(link);
-        compare_rows(7, false), compare_rows(64, false), compare_rows(501, false);
+        compare_rows(3, false), compare_rows(7, false), compare_rows(64, false), compare_rows(501, false);
         compare_rows(100, true);
     }
     if (!failed) print("\n@avx512 and avx2 agree on every kernel\n");

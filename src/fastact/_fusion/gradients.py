@@ -82,8 +82,9 @@ def value_and_gradient(
             raise TypeError(f"{name}: the result must be one number, not {type(result).__name__}")
         if np.size(result) != 1:
             raise TypeError(f"{name}: the result must be one number, not of shape {result.shape}")
-        values.append(result.copy("K") if type(result) is StandIn else result)
-        if type(result) is StandIn:
+        has_gradient = type(result) is StandIn and result._has_gradient
+        values.append(result.copy("K") if has_gradient else result)
+        if has_gradient:
             values[0]._is_weak = result._is_weak
             yield values[0], np.ones(())
 

@@ -148,8 +148,9 @@ class Journal:
         for spot in spots:
             if id(spot.root) in self.cuts:
                 raise TypeError(self.cuts[id(spot.root)][1])
-        stages = sum(len(one.stages) for one in plan.passes)
-        given = [self.usable_out(outs, spot, spots, inputs, stages) for spot in spots]
+        first, *others = plan.passes
+        walked = record.forms[first.shape].shape if first.reads_once and not others else None
+        given = [self.usable_out(outs, spot, spots, inputs, walked) for spot in spots]
         arrays = plan.run([*inputs, *given], record.forms, record.numbers)
         for spot, gradient in zip(spots, arrays[len(inputs) :], strict=False):
             self.shadows.add(spot, gradient)
@@ -162,17 +163,16 @@ class Journal:
         spot: Spot,
         spots: list[Spot],
         inputs: list[Array],
-        stages: int,
+        walked: tuple[int, ...] | None,
     ) -> Array | None:
+        """`walked` is the shape in which the inputs are read, if each element is read just once."""
         out = outs.get(id(spot.root))
         if out is None or spot.offset is not None or spot.root in self.shadows:
             return None
         if sum(other.root is spot.root for other in spots) > 1:
             return None
-        if stages == 1 and out.size == max(array.size for array in inputs):
-            is_whole = out.shape == np.broadcast_shapes(*(array.shape for array in inputs))
-            if is_whole and all(can_write_while_reading(out, array) for array in inputs):
-                return out
+        if out.shape == walked and all(can_write_while_reading(out, array) for array in inputs):
+            return out
         return None if any(np.may_share_memory(out, array) for array in inputs) else out
 
 

@@ -151,7 +151,7 @@ def without_nans(x: StandIn) -> Any:
     return np.where(x == x, x, np.zeros((), x.dtype)) if is_float(x.dtype) else x
 
 
-def nan_mean(x: StandIn, rows: Rows) -> Any:
+def nan_mean(x: Any, rows: Rows) -> Any:
     if not is_float(x.dtype):
         return mean(x, rows)
     return wide_total(without_nans(x), rows) / wide_total(x == x, rows).astype(widened(x.dtype))
@@ -196,7 +196,7 @@ def spread(x: StandIn, rows: Rows) -> Any:
 NEED_A_VALUE = (largest, smallest, place_of_largest, place_of_smallest, spread)
 
 
-def truths(x: StandIn) -> Any:
+def truths(x: Any) -> Any:
     return x if x.dtype == BOOL else x != 0
 
 
@@ -204,7 +204,7 @@ def all_of(x: StandIn, rows: Rows) -> Any:
     return ~rows.reduce("max", x) if 0 in rows.lengths else rows.reduce("min", truths(x))
 
 
-def norm(x: StandIn, rows: Rows, order: Any) -> Any:
+def norm(x: Any, rows: Rows, order: Any) -> Any:
     x = x if x.dtype == widened(x.dtype) else x.astype(widened(x.dtype))
     if order in (None, 2):
         return root(rows.reduce("sum", x * x, x.dtype))
@@ -250,7 +250,7 @@ def with_ddof(function: Any, formula: Formula) -> Callable[..., Any]:
     return reduce
 
 
-COUNTS_IN_PYTHON = type(np.count_nonzero(np.ones(1))) is int  # before NumPy 2.3
+COUNTS_IN_PYTHON = not isinstance(np.count_nonzero(np.ones(1)), np.generic)  # before NumPy 2.3
 
 
 def count_nonzero(x: StandIn, axis: Any = None, *, keepdims: Any = False) -> Any:
@@ -304,5 +304,5 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 if hasattr(np.linalg, "vector_norm"):
     FUNCTIONS[np.linalg.vector_norm] = vector_norm
 # What each of these ufuncs' `reduce` is.
-OF_UFUNCS = {np.add: "sum", np.maximum: "max", np.minimum: "min"}
+OF_UFUNCS: dict[Any, str] = {np.add: "sum", np.maximum: "max", np.minimum: "min"}
 OF_UFUNCS |= {np.logical_or: "any", np.logical_and: "all"}

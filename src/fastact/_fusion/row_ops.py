@@ -74,9 +74,13 @@ def record_row_op(call: Call, tape: Tape) -> Any:
     )
     operands = [as_array(tape, role, x, dtype) if is_a_number(x) else x for role, x in given]
     if tape.is_symbolic:
-        if Role.TARGET in call.roles or type(operands[0]) is not StandIn:
+        ranks = [np.ndim(x) for x in operands]
+        if type(operands[0]) is not StandIn or max(ranks) > ranks[0]:
             return None
         axes = row_axes(op.name, call.axis, operands[0]._lengths)
+        for k in op.row_operands:
+            from_the_end = [axis - ranks[0] for axis in axes if ranks[0] - axis <= ranks[k] + 1]
+            operands[k] = np.expand_dims(operands[k], from_the_end)
     else:
         geometry = call.geometry()
         axes, shape = geometry.axes, np.shape(operands[0])

@@ -20,6 +20,7 @@ class Trace(NamedTuple):
     inputs: list[int | np.ndarray[Any, Any]]  # each a parameter's position, or a captured array
     results: list[Value]
     returns_tuple: bool
+    ranks: list[int]  # of the nodes
 
 
 class OnePage(Journal):
@@ -33,12 +34,12 @@ def required_by(body: Callable[..., Any]) -> list[inspect.Parameter]:
     return [p for p in declared if p.default is p.empty and p.kind not in variadic]
 
 
-def trace(body: Callable[..., Any], name: str, dtype: np.dtype[Any]) -> Trace:
-    """The parameters with no default are arrays of one shape and this dtype."""
+def trace(body: Callable[..., Any], name: str, dtype: np.dtype[Any], rank: int = 1) -> Trace:
+    """The parameters with no default are arrays of one shape, of this dtype and rank."""
     tape, required = Tape(), required_by(body)
     tape.is_symbolic, tape.journal = True, (journal := OnePage(name, tape))
     # Of one element, they broadcast with whatever the body has captured.
-    arguments = [tape.argument(np.zeros(1, dtype)) for _ in required]
+    arguments = [tape.argument(np.zeros((1,) * rank, dtype)) for _ in required]
     try:
         with strictly(tape, name):
             copies = {p: x.copy() for p, x in zip(required, arguments, strict=True)}
@@ -66,12 +67,13 @@ def trace(body: Callable[..., Any], name: str, dtype: np.dtype[Any]) -> Trace:
         [positions.get(id(x), x._array) for x in page.places],
         [values[id(result)] for result in results],
         returns_tuple,
+        [len(g.lengths_of(value)) for value in range(len(g.nodes))],
     )
 
 
 def as_result(result: Any, arguments: list[StandIn], tape: Tape) -> Any:
     if type(result) is StandIn:
-        return result if result._array is None else result.copy("K")
+        return result if result._array is None and result._root is result else result.copy("K")
     if not (arguments and is_real_scalar(result)):
         tape.watcher.on_handover(
             Handover(f"the result {result!r:.60}", "return an array, or a tuple of them")
@@ -81,5 +83,5 @@ def as_result(result: Any, arguments: list[StandIn], tape: Tape) -> Any:
 
 def formula_of(body: Callable[[Any], Any]) -> Replay:
     """For a function of one array that keeps its dtype, so that one formula serves them all."""
-    nodes, _, (result,), _ = trace(body, "a composite", np.dtype(np.float64))
+    nodes, _, (result,), *_ = trace(body, "a composite", np.dtype(np.float64))
     return Replay(tuple(nodes[1:]), result)

@@ -79,7 +79,7 @@ PARTIALS: dict[str, Partials] = {
 
 
 def narrowly(g: Graph, kernel: str, *sources: Value) -> Value:
-    """A step. If its only array is a broadcast, as the gradient of a sum is, it comes before that."""
+    """A step. If its only array is a broadcast, as a sum's gradient is, it comes before that."""
     arrays = [g.nodes[source] for source in set(sources) if g.nodes[source].kernel != CONSTANT]
     if len(arrays) != 1 or arrays[0].kernel != CAST:
         return g.apply(kernel, *sources)
@@ -142,8 +142,8 @@ def gradients(
 ) -> list[Value | None]:
     """Adds the gradient for each of these inputs to the graph; None if nothing depends on it.
 
-    A node's partials leave the graph at the site of their terms. A guarded step contributes exactly 0
-    where 0 flows into it, even if its slope is not finite. Those in a branch of `where` always are.
+    A node's partials leave the graph at the site of their terms. A guarded step contributes exactly
+    0 where 0 flows into it, even if its slope is not finite. A branch of `where` always is guarded.
     """
     # What each value has been given, added up by the kind of program that computes it.
     terms: dict[Value, dict[tuple[int, Format], Value]] = defaultdict(dict)

@@ -31,6 +31,7 @@ CAST = "cast"  # its source, in a dtype that holds it or in a larger shape
 ROUND = "round to"  # its source in a narrower dtype, which happens as it is stored
 STOP = "stop"  # its source, with no gradient
 RESHAPE = "reshape"  # the array that holds its source, with other axes of length 1
+LIKE = "like"  # its first source, broadcast with its second, in an export that cannot tell shapes
 
 
 class Site(NamedTuple):

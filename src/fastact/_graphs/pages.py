@@ -9,6 +9,7 @@ from .._core import ELEMENTWISE_KERNELS, NODE_LAYOUT, ROW_KERNELS, Entry, Format
 from .derivatives import gradients
 from .graph import (
     CAST,
+    LIKE,
     RESHAPE,
     ROUND,
     STOP,
@@ -26,7 +27,8 @@ from .plans import plan
 
 COUNT = "count"  # of a row's elements, which only an export cannot know
 KERNELS = {k: name for name, k in ELEMENTWISE_KERNELS.items()}
-KERNELS |= {Entry.CAST: CAST, Entry.ROUND: ROUND, Entry.STOP: STOP, Entry.RESHAPE: RESHAPE}
+KERNELS |= {Entry.CAST: CAST, Entry.ROUND: ROUND, Entry.STOP: STOP}
+KERNELS |= {Entry.RESHAPE: RESHAPE, Entry.LIKE: LIKE}
 for first in (Entry.ROW_OP, Entry.REDUCTION):
     KERNELS |= dict(enumerate([*ROW_KERNELS, COUNT], first))
 NUMBER_CLASSES = (0.0, 1.0, math.nan)

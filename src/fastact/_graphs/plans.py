@@ -24,6 +24,7 @@ from .stages import Group, Readers, inputs_of, stages_of
 from .sweeps import Sweep, regions_of, shape_of
 
 NONE = -1
+MASKED = ("softmax", "log_softmax", "logsumexp")  # their second operand is a mask
 
 
 class Home(NamedTuple):
@@ -79,12 +80,12 @@ def lossless_format(g: Graph, value: Value) -> Format:
 
 def has_flags(g: Graph, node: Node) -> bool:
     """Whether it has a mask of bools, which stand for 0 and -inf."""
-    takes_mask = node.kernel.startswith(("softmax", "log_softmax", "logsumexp"))
+    takes_mask = node.kernel.startswith(MASKED)
     return takes_mask and g.nodes[node.sources[1]].site.format == Format.BOOL
 
 
 def with_steps_of_their_own(g: Graph, results: Sequence[Result]) -> list[Result]:
-    """A row op has one output, so it is a result only if that loses nothing, or nothing reads it."""
+    """A row op has one output, so it is a result only if that loses nothing or has no reader."""
     needed = g.needed_by(result.value for result in results)
     read = {
         g.holder_of(s)

@@ -9,7 +9,7 @@ from .._core import ELEMENTWISE_KERNELS, Program, Role
 from .._op import Op
 from .assembly import assemble
 from .derivatives import gradients
-from .graph import ALIAS, CAST, CONSTANT, Graph, Node, Setting, Value
+from .graph import ALIAS, CAST, CONSTANT, LIKE, Graph, Node, Setting, Value
 
 NO_KERNEL = -1
 
@@ -36,7 +36,7 @@ class Replay:
         values = list(inputs)
         for node in self.nodes:
             sources = [values[source] for source in node.sources]
-            values.append(sources[0] if node.kernel == CAST else g.repeat(node, sources))
+            values.append(sources[0] if node.kernel in (CAST, LIKE) else g.repeat(node, sources))
         return values[self.result]
 
 

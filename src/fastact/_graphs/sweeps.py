@@ -189,7 +189,7 @@ class Division:
             if has_level and value not in after and value not in self.copies:
                 members.update([value] if is_last or overwrites is None else [])
 
-        before = set()
+        before = set[Value]()
         for value in reversed(values):
             for source in g.nodes[value].sources if value in members else ():
                 if source in self.made:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -28,6 +29,7 @@ from ._recipes import recipe_for
 Dimensions: TypeAlias = Sequence[int | str | None]
 Exportable: TypeAlias = str | Activation | Fused
 OLDEST, NEWEST = 7, onnx.defs.onnx_opset_version()
+MOST_AXES = 8
 
 
 def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
@@ -60,10 +62,27 @@ def min_opset(act: Exportable, dtype: DTypeLike = "float32") -> int:
     unary = (
         function._op.is_unary if function else isinstance(act, Fused) or as_activation(act)._unary
     )
-    stand_in = subject_of(act if unary else "relu", exported(dtype))
+    return first_opset(of_any_rank(act if unary else "relu", exported(dtype)), exported(dtype))
+
+
+def of_any_rank(act: Exportable, dtype: DType) -> Subject:
+    """The first that has all the axes that a fused function names."""
+    for rank in range(1, MOST_AXES):
+        with contextlib.suppress(IndexError, TypeError):
+            return subject_of(act, dtype, rank)
+    return subject_of(act, dtype, MOST_AXES)
+
+
+def oldest_for(act: Exportable, subject: Subject, dtype: DTypeLike) -> int:
+    """A fused function's steps may depend on the rank, which the subject has."""
+    is_fused = isinstance(act, Fused)
+    return first_opset(subject, exported(dtype)) if is_fused else min_opset(act, dtype)
+
+
+def first_opset(stand_in: Subject, dtype: DType) -> int:
     for opset in range(OLDEST, NEWEST + 1):
         try:
-            build(stand_in, stand_in.inputs, stand_in.outputs, (), exported(dtype), opset)
+            build(stand_in, stand_in.inputs, stand_in.outputs, (), dtype, opset)
             return opset
         except NotInOpset as error:
             missing = str(error)
@@ -110,7 +129,8 @@ def to_nodes(
     >>> [node.op_type for node in nodes]
     ['Softplus', 'Tanh', 'Mul']
     """
-    subject, oldest = subject_of(act, exported(dtype)), min_opset(act, dtype)
+    subject = subject_of(act, exported(dtype), len(shape))
+    oldest = oldest_for(act, subject, dtype)
     inputs, outputs = (
         [names] if isinstance(names, str) else list(names) for names in (input, output)
     )
@@ -161,8 +181,8 @@ def to_model(
     >>> [node.op_type for node in model.graph.node]
     ['Gelu']
     """
-    opset = min_opset(act, dtype) if opset is None else opset
-    subject = subject_of(act, exported(dtype))
+    subject = subject_of(act, exported(dtype), len(shape))
+    opset = oldest_for(act, subject, dtype) if opset is None else opset
     nodes = to_nodes(act, subject.inputs, subject.outputs, shape=shape, dtype=dtype, opset=opset)
     element = helper.np_dtype_to_tensor_dtype(exported(dtype))
     lengths = [n if n is None or isinstance(n, str) else int(n) for n in shape]
@@ -201,9 +221,10 @@ class Subject(NamedTuple):
     dtypes: Sequence[DType | None]  # of the results; None for whatever the op gives
 
 
-def subject_of(act: Exportable, dtype: DType) -> Subject:
+def subject_of(act: Exportable, dtype: DType, rank: int) -> Subject:
     if isinstance(act, Fused):
-        inputs, steps = [p.name for p in required_by(act._body)], trace(act._body, act._name, dtype)
+        inputs = [p.name for p in required_by(act._body)]
+        steps = trace(act._body, act._name, dtype, rank)
         outputs = [f"y{k}" for k in range(len(steps.results))] if steps.returns_tuple else ["y"]
         while set(outputs) & set(inputs):
             outputs = [f"{name}_" for name in outputs]

@@ -1,18 +1,24 @@
 """A fused function as ONNX nodes: each step of its trace by that kernel's recipe."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._calls.shapes import UNKNOWN
 from .._core import Format, dtype_for
 from .._functions import FUNCTIONS
 from .._fusion.symbolic import Trace
-from .._graphs.graph import CAST, CONSTANT, INPUT, ROUND, Node, Value
+from .._graphs.graph import CAST, CONSTANT, INPUT, LIKE, RESHAPE, ROUND, STOP, Axes, Node, Value
+from .._graphs.plans import MASKED
 from .._graphs.programs import Replay
 from ._graph import FLOAT32, DType, Graph
 from ._recipes import recipe_for
+from ._rows import ROW_RECIPES
 
-BOOL = np.dtype(bool)
+BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 ON_BOOLS = {"multiply": "And", "maximum": "Or", "not_equal": "Xor"}
 BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"}
@@ -48,11 +54,23 @@ def step(g: Graph, node: Node, given: list[str]) -> str:
     return recipe_for(kernel)(g, *given, **parameters)
 
 
+def axes_in(bits: Any) -> Axes:
+    return tuple(axis for axis in range(64) if int(bits) >> axis & 1)
+
+
 class Translation:
     """The values of a trace in a graph. `dtypes` are those that its floats get there."""
 
-    def __init__(self, g: Graph, nodes: list[Node], dtypes: dict[int, DType], like: str) -> None:
-        self.g, self.nodes, self.dtypes, self.like = g, nodes, dtypes, like
+    def __init__(
+        self,
+        g: Graph,
+        nodes: list[Node],
+        dtypes: dict[int, DType],
+        like: str,
+        ranks: Sequence[int] = (),
+    ) -> None:
+        self.g, self.nodes, self.dtypes, self.like, self.ranks = g, nodes, dtypes, like, ranks
+        self.has_one_shape = not any(node.rows or node.kernel == RESHAPE for node in nodes)
         self.made: dict[Value, dict[DType, str]] = {}  # the first dtype is the value's own
         self.shapeless: set[Value] = set()  # those that depend on no input
 
@@ -70,11 +88,14 @@ class Translation:
 
     def add(self, value: Value) -> None:
         g, node, own = self.g, self.nodes[value], self.dtype_of(value)
-        if self.shapeless.issuperset(node.sources):
+        if self.has_one_shape and self.shapeless.issuperset(self.sources_of(value)):
             self.shapeless.add(value)
         if node.kernel == CONSTANT:
             return
-        if node.kernel in (CAST, ROUND):
+        if node.rows or node.kernel in (RESHAPE, LIKE):
+            self.made[value] = {own: (self.of_rows if node.rows else self.reshaped)(value)}
+            return
+        if node.kernel in (CAST, ROUND, STOP):
             exact = dtype_for(node.site.format) if node.kernel == ROUND else own
             name = self.name_of(node.sources[0], exact)
             self.made[value] = {own: name if exact == own else g.cast(name, own)}
@@ -95,6 +116,37 @@ class Translation:
             name = name if result == own else g.cast(name, own)
         self.made[value] = {own: name}
 
+    def sources_of(self, value: Value) -> tuple[Value, ...]:
+        """Where all has one shape, broadcasting can wait for the results."""
+        node = self.nodes[value]
+        return node.sources[:1] if node.kernel == LIKE and self.has_one_shape else node.sources
+
+    def reshaped(self, value: Value) -> str:
+        g, (x, *like) = self.g, (self.name_of(s, self.dtype_of(s)) for s in self.sources_of(value))
+        if setting := self.nodes[value].setting:
+            return g.along(
+                "Unsqueeze", g.along("Squeeze", x, axes_in(setting[0])), axes_in(setting[1])
+            )
+        return g("Expand", x, g("Shape", *like)) if like else x
+
+    def of_rows(self, value: Value) -> str:
+        node, own = self.nodes[value], self.dtype_of(value)
+        assert node.rows and node.setting
+        dtype = INDEX if node.kernel == "sum" and own.kind in "iu" else self.operands_dtype(value)
+        g = replace(self.g, shape=(UNKNOWN,) * self.ranks[value], dtype=dtype)
+        given = [
+            None if self.nodes[s].kernel == CONSTANT else self.name_of(s, dtype)
+            for s in node.sources
+        ]
+        if node.kernel in MASKED and self.dtype_of(node.sources[1]) == BOOL:
+            given[1] = g("Where", self.name_of(node.sources[1], BOOL), 0, -math.inf)
+        name: str = ROW_RECIPES[node.kernel](g, axes_in(node.setting[3]), node.setting, *given)
+        return (
+            name
+            if own == (INDEX if node.kernel.startswith("arg") else dtype)
+            else g.cast(name, own)
+        )
+
     def operands_dtype(self, value: Value) -> DType:
         site = self.nodes[value].site
         return self.dtype_of(value) if site.format < Format.BOOL else self.dtypes[site.computing]
@@ -102,7 +154,7 @@ class Translation:
     def results(self, values: list[Value]) -> list[str]:
         needed = set(values)
         for value in reversed(range(len(self.nodes))):
-            needed.update(self.nodes[value].sources if value in needed else ())
+            needed.update(self.sources_of(value) if value in needed else ())
         for value in sorted(needed):
             if self.nodes[value].kernel != INPUT:
                 self.add(value)
@@ -120,7 +172,7 @@ def add_trace(g: Graph, trace: Trace, inputs: list[str]) -> list[str]:
     dtypes = dict.fromkeys(range(Format.FLOAT32 + 1), FLOAT32) | {Format.FLOAT64: np.dtype(float)}
     if own < Format.FLOAT32 and all(node.site.format != Format.FLOAT32 for node in trace.nodes):
         dtypes |= {own: narrow, Format.FLOAT32: narrow}
-    translation = Translation(g, trace.nodes, dtypes, inputs[0])
+    translation = Translation(g, trace.nodes, dtypes, inputs[0], trace.ranks)
     for value, source in enumerate(trace.inputs):
         dtype = translation.dtype_of(value)
         if isinstance(source, int):

@@ -69,6 +69,7 @@ class Graph:
     def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> str:
         with np.errstate(over="ignore"):
             tensor = numpy_helper.from_array(np.asarray(value).astype(dtype or self.dtype))
+        self.require(9 if np.dtype(dtype or self.dtype).kind in "biu" else 1)
         return self("Constant", value=tensor)
 
     def cast(self, x: str, dtype: DType) -> str:
@@ -86,3 +87,11 @@ class Graph:
         if self.takes_attribute(op_type, "axes"):
             return self(op_type, x, axes=axes, keepdims=int(keepdims))
         return self(op_type, x, self.constant(axes, np.int64), keepdims=int(keepdims))
+
+    def along(self, op_type: str, x: str, axes: tuple[int, ...]) -> str:
+        """Squeeze or Unsqueeze, on any type."""
+        if not axes:
+            return x
+        if self.takes_attribute(op_type, "axes"):
+            return self.unchecked(op_type, x, axes=axes)
+        return self.unchecked(op_type, x, self.constant(axes, np.int64))

@@ -8,6 +8,7 @@ cpdef enum Entry:  # what a node is, if not a kernel, whose detail is its first 
     ROUND  # a cast that may change the value
     STOP  # a copy with no gradient
     RESHAPE  # only axes of length 1 come or go; its two slots say which
+    LIKE  # in an export, its first source broadcast with its second
     RESULT  # a value that is still alive
     STORE  # its detail is the place to write
     LATE_STORE  # the same, where another place overlaps that one
@@ -233,6 +234,11 @@ cdef class Page:
             else:
                 entry = ROUND
         return self.add(entry, sources, 1, NOWHERE, format, computing, form)
+
+    cdef int like(self, int source, int other) noexcept:
+        cdef Node *node = &self.nodes[source]
+        cdef int[2] sources = [source, other]
+        return self.add(LIKE, sources, 2, NOWHERE, node.format, node.computing, node.form)
 
     cdef int add_rows(self, Step *step, int *sources, int detail, int computing, int walk) noexcept:
         cdef Form draft = self.draft()

@@ -123,6 +123,7 @@ cdef inline int describe_port(
 cdef class Pass:
     cdef readonly list stages
     cdef readonly int shape, read_count, written_count
+    cdef readonly bint reads_once  # only its first stage reads any array but the local ones
     cdef uint64_t whole_axes
     cdef size_t cost
     cdef list finished_with
@@ -134,7 +135,10 @@ cdef class Pass:
         self.stages, self.shape, self.finished_with = stages, shape, finished_with
         self.whole_axes = sum([1 << axis for axis in whole_axes])
         read, written = set(), {c.FA_NONE}
+        self.reads_once = True
         for stage in stages:
+            for k in range(stage.input_count if stage is not stages[0] else 0):
+                self.reads_once &= stage.ports[k].array == c.FA_NONE
             for k in range(stage.port_count):
                 if stage.ports[k].array not in written:
                     (read if k < stage.input_count else written).add(stage.ports[k].array)

@@ -223,6 +223,8 @@ cdef class Tape:
             return None
 
         cdef int node = self.add_step(step, sources, form)
+        if self.is_symbolic and (target is not None or step.entry == CAST and count > 1):
+            node = page.like(node, sources[count - (target is None)])
         if step.is_view:
             target = pending_stand_in(self, node, step.format)
             target.root = (<StandIn>step.operands[0].array).origin()
