@@ -55,6 +55,7 @@ test-slow: .venv/fastact .venv/with-test
 	.venv/bin/python $(PYTEST) -m slow
 
 examples: .venv/fastact .venv/with-examples
+	.venv/bin/python examples/fit.py
 	.venv/bin/python examples/train.py
 	.venv/bin/python examples/minilm.py
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._functions import arguments as _kinds
 from . import grad, special
 from ._functions.arithmetic import size
-from ._fusion import fuse
+from ._fusion import fuse, stop_gradient
 from ._registry import Activation, get, names
 from ._runtime import backend, backends, get_num_threads, set_num_threads
 
@@ -564,4 +564,4 @@ trunc: _LikeAbs
 xlogy: _LikeAdd
 """activation(x * log(y)), where an x of 0 gives 0 unless y is NaN."""
 
-__all__ = ['Activation', 'abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'special', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']
+__all__ = ['Activation', 'abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'special', 'sqrt', 'square', 'stop_gradient', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']

@@ -254,7 +254,8 @@ int main(void) {
         for (int kernel = 0; fa_elementwise_info[kernel].name; kernel++)
             compare_elementwise(kernel), compare_loops(kernel);
         for (const fa_link_info *link = fa_links; link->arity; link++) compare_link(link);
-        compare_rows(3, false), compare_rows(7, false), compare_rows(64, false), compare_rows(501, false);
+        compare_rows(3, false), compare_rows(7, false), compare_rows(64, false),
+            compare_rows(501, false);
         compare_rows(100, true);
     }
     if (!failed) print("\n@avx512 and avx2 agree on every kernel\n");
