@@ -30,6 +30,7 @@ COMMON_FLAGS = {
     ],
     # With /GL, the linker may move one back end's instructions into another's code.
     "msvc": ["/std:c11", "/experimental:c11atomics", "/fp:precise", "/GL-"],
+    "unix _core": ["-O2"],  # -O3 would only make Cython's code larger
     "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC
 }
 KERNEL_FLAGS = {"unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"], "unix moves": ["-O3"]}
@@ -116,7 +117,10 @@ class BuildWithKernels(build_ext):
             backends = [only]
             own.append(f"-DFA_ONLY_BACKEND={only}")
 
-        jobs = [(source, objects, own + flags_for(facts, COMMON_FLAGS)) for source in ext.sources]
+        jobs = [
+            (source, objects, own + flags_for(facts | {Path(source).parent.name}, COMMON_FLAGS))
+            for source in ext.sources
+        ]
         for source, backend, bits in product(KERNEL_SOURCES, backends, (32, 64)):
             tables = COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend]
             flags = flags_for(facts | {Path(source).parent.name}, *tables)

@@ -6,11 +6,19 @@
 #define REAL_FORMAT BY_PRECISION(FA_FLOAT32, FA_FLOAT64)
 
 #if FA_BITS == 32
-INLINE vec load_as(fa_format format, const void *from) {
-    const uint16_t *halves = from;
-    if (format == FA_FLOAT32) return load(from);
+#ifdef UNTUNED
+#define CONVERSION static inline
+#else
+#define CONVERSION INLINE
+#endif
+
+CONVERSION vec load_16_bits(fa_format format, const uint16_t *halves) {
     if (format == FA_FLOAT16) RETURN_EACH(vec, reg_load_float16(halves + i * REG_LANES))
     RETURN_EACH(vec, reg_load_upper_halves(halves + i * REG_LANES))
+}
+
+INLINE vec load_as(fa_format format, const void *from) {
+    return format == FA_FLOAT32 ? load(from) : load_16_bits(format, from);
 }
 
 /* Leaves the nearest bfloat16 in the upper half. A NaN could carry into the sign, or have all of
@@ -20,18 +28,19 @@ INLINE vec round_to_bfloat16(vec x) {
     return where(is_nan(x), NOT_A_NUMBER, add_bits(x, add_bits(odd, splat_bits(0x7fff))));
 }
 
-INLINE void store_as(fa_format format, void *to, vec x) {
-    uint16_t *halves = to;
-    if (format == FA_FLOAT32) {
-        store(to, x);
-    } else if (format == FA_FLOAT16) {
+CONVERSION void store_16_bits(fa_format format, uint16_t *halves, vec x) {
+    if (format == FA_FLOAT16) {
         EACH_REG(reg_store_float16(halves + i * REG_LANES, x.regs[i]))
     } else {
         x = round_to_bfloat16(x);
         UNROLLED
         for (int i = 0; i < REGS; i += 2)
-            reg_store_upper_halves(halves + i * REG_LANES, x.regs[i], x.regs[i + 1]);
+            reg_store_upper_halves(halves + i * REG_LANES, x.regs[i], x.regs[(i + 1) % REGS]);
     }
+}
+
+INLINE void store_as(fa_format format, void *to, vec x) {
+    format == FA_FLOAT32 ? store(to, x) : store_16_bits(format, to, x);
 }
 #else
 INLINE vec load_as(fa_format format, const void *from) { return load(from); }

@@ -6,9 +6,14 @@
 #include "real.h"
 #include <math.h>
 
-#define REGS 2
-/* It gets no further copies of a loop for the rarer cases, since they would fill the wheel. */
+/* It gets no further copies of a loop for the rarer cases, since they would fill the wheel. On
+ * x86-64, where it is the third back end, it also goes without a second register. */
 #define UNTUNED
+#if defined(__x86_64__) || defined(_M_X64)
+#define REGS 1
+#else
+#define REGS 2
+#endif
 #if defined(__GNUC__) && !defined(__arm__)
 #define ACROSS_LANES(type) type __attribute__((vector_size(sizeof(type) * 16 / sizeof(real))))
 #define CONVERT(x, type) __builtin_convertvector(x, type)
@@ -198,6 +203,6 @@ INLINE reg reg_load_upper_halves(const uint16_t *from) { return VALUE(load_halve
 
 INLINE void reg_store_upper_halves(uint16_t *to, reg first, reg second) {
     store_halves(to, BITS(first) >> 16);
-    store_halves(to + sizeof(reg) / sizeof(real), BITS(second) >> 16);
+    if (REGS > 1) store_halves(to + sizeof(reg) / sizeof(real), BITS(second) >> 16);
 }
 #endif

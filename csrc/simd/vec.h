@@ -24,7 +24,7 @@ enum { IS_TUNED = true };
 #endif
 
 enum { REG_LANES = sizeof(reg) / sizeof(real), LANES = REGS * REG_LANES };
-_Static_assert(REGS == 2 || REGS == 4, "EACH_REG and FOLD_REGS spell out these two cases");
+_Static_assert(REGS == 1 || REGS == 2 || REGS == 4, "EACH_REG and FOLD_REGS spell these out");
 
 typedef struct {
     reg regs[REGS];
@@ -36,7 +36,10 @@ typedef struct {
 
 /* clang-format off */
 #define FOR_REG(index, statement) { const int i = index; statement; }
-#if REGS == 2
+#if REGS == 1
+#define EACH_REG(statement) FOR_REG(0, statement)
+#define FOLD_REGS(combine, x) x.regs[0]
+#elif REGS == 2
 #define EACH_REG(statement) FOR_REG(0, statement) FOR_REG(1, statement)
 #define FOLD_REGS(combine, x) combine(x.regs[0], x.regs[1])
 #else
