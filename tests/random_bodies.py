@@ -31,7 +31,7 @@ REDUCTIONS = """\
 {a}.any({r}) | np.all({a} > {n}, {r}) | np.count_nonzero({a}, {r}) | np.isnan({a}).sum({r})
 np.sign({a}).sum({r}) + 0 | np.mean(np.sign({a}), {r}) + 0 | np.nansum(np.sign({a}), {r}) + 0
 np.nanmean({a} > 0, {r}) | np.sign({a}).sum({r}, dtype={d}) + 0 | np.maximum.reduce({a}, {r}) + 0
-{a} - ({a}.max({r}) + 0) | ({a} > 0).sum({r}, out={b}) | np.linalg.norm(np.sign({a}), 1, {r})
+{a} - ({a}.max({r}) + 0) | np.linalg.norm(np.sign({a}), 1, {r})
 np.ptp({a}, {r}) + 0"""
 AXES = ["None", "0", "-1", "1", "(0, -1)", "()", "None, keepdims=True", "-1, keepdims=True"]
 VIEWS = """\
@@ -50,7 +50,8 @@ WRITES = """\
 {a}[{i}] += {x} | {a}[1:] = {a}[:-1] | {a}[1:] += {a}[:-1] | {a}[:] = {a}[::-1] | {a}[{a} < 0] = {n}
 np.multiply({b}, {x}, out={a}) | np.less({b}, {x}, out={a}) | np.negative({b}, {a}) | {a} &= {b} > 0
 np.add({b}, {x}, out={a}, where={b} > 0) | {a}.fill({n}) | np.copyto({a}, {x}) | {a} %= 2
-{a}[...], {b}[...] = {b} + 1, {a} * 2 | np.isnan({b}, out={a}) | {a}.flat[0] = {n}"""
+{a}[...], {b}[...] = {b} + 1, {a} * 2 | np.isnan({b}, out={a}) | {a}.flat[0] = {n}
+({b} > 0).sum({r}, out={a})"""
 INDICES = [":", "1:", ":-1", "::2", "::-1", "0", "-1", "...", "None", ":1", ":0", "1"]
 
 

@@ -1,6 +1,8 @@
 """Reductions and row ops within `fuse`. test_fuse_random_reductions.py has random functions."""
 
+import json
 import math
+import re
 import sys
 from fractions import Fraction
 
@@ -207,6 +209,14 @@ def test_gradients_through_row_ops_match_differences(name):
     assert np.sum(dx * u + dweights * v) == pytest.approx(slope, 1e-5)
 
 
+@pytest.mark.parametrize("number", [2, 0.5, np.float32(3), np.array(1.5)], ids=repr)
+def test_a_number_may_be_a_row_ops_operand(number):
+    def body(x):
+        return fastact.layer_norm(-x, number, number) + special.logsumexp(-x, 0, b=number)
+
+    assert_same_bits(fuse(body)(X), body(X))
+
+
 def test_row_ops_refuse_what_they_refuse_alone():
     with pytest.raises(IndexError, match="cross_entropy"):
         fuse(lambda x, t: fastact.cross_entropy(x * 2, t))(X, TARGET + 60)
@@ -281,7 +291,57 @@ def test_value_and_grad_runs_the_body_once_and_picks_arguments():
         fuse(lambda x: (x, x)).value_and_grad(1.0)
 
 
+def test_a_single_number_is_a_true_scalar():
+    def body(x, history):
+        y = x * 2
+        history += [y.mean(), (y > 2).sum(), y.argmax(), fastact.logsumexp(y), y.all(), y.std()]
+        return [0] * (y > 2).sum(), json.dumps(y.max()), y + 1
+
+    got, expected, x = [], [], np.array([1.0, 2, 4])
+    assert fuse(lambda x: body(x, got), strict=True)(x)[:2] == body(x, expected)[:2]
+    assert [*map(type, got)] == [*map(type, expected)]
+    assert got == pytest.approx(expected)
+    times = np.array([1700000000123456789, 1700000000123456001])
+    assert fuse(lambda t: t - t.max()[None])(times).tolist() == [0, -788]
+
+
+@every_dtype
+def test_a_reduced_number_meets_a_scalar_of_its_own_dtype(dtype):
+    x, two = np.array([1, 2, 3], dtype), dtype.type(2)
+    assert fuse(lambda x: x[0] + x.max())(x) == 4
+    assert fuse(lambda x: x - x.max(), strict=True)(x).tolist() == [-2, -1, 0]
+    with pytest.raises(TypeError, match="cannot pass through"):
+        fuse(lambda x: np.prod(x) * x.sum()).value_and_grad(x)
+    value, gradient = fuse(lambda x: two * x.sum()).value_and_grad(x)
+    assert (value, gradient.tolist()) == (12, [2, 2, 2])
+
+
+def test_a_loop_of_totals_stores_its_state_now_and_then():
+    def body(x):
+        for _ in range(60):
+            x = np.sin(x) / np.linalg.norm(x)
+        return x
+
+    assert_close(fuse(body)(X.astype(float)), body(X.astype(float)), 1e-9)
+    steps = re.findall(r"(\d+) steps", fuse(body).explain(X))
+    assert max(map(int, steps)) < 20
+
+
+def test_an_assignment_passes_a_gradient_over_a_spare_axis():
+    def body(x):
+        y = x * 0
+        y[0] = x.sum(0, keepdims=True)
+        return y.sum()
+
+    assert_same_bits(fuse(body).value_and_grad(X)[1], np.ones_like(X))
+
+
 def test_stop_gradient():
+    def standardized(x):
+        known = fastact.stop_gradient({"moments": (x.mean(), x.std())})
+        return (x - known["moments"][0]) / known["moments"][1]
+
+    assert fuse(standardized).grad(1.0, [0.0, 4]).tolist() == [0.5, 0.5]
     assert fastact.stop_gradient(X) is X
     fused = fuse(lambda x: x * fastact.stop_gradient(x) + fastact.stop_gradient(np.sort(x)))
     assert_same_bits(fused(X), X * X + np.sort(X))
@@ -300,6 +360,7 @@ SCRATCH = {
     "rows": f"fuse(lambda a, b: {OUTER}.sum(1))(a, b)",
     "columns": f"fuse(lambda a, b: {OUTER}.sum(0))(a, b)",
     "all": f"fuse(lambda a, b: {OUTER}.mean())(a, b)",
+    "a name": f"fuse(lambda a, b: (z := {OUTER}).sum(1)[1:] / z.sum() / z.max() + z.min())(a, b)",
     "a softmax": f"fuse(lambda a, b: (fastact.softmax({OUTER}) * b).sum(1))(a, b)",
     "a gradient": f"fuse(lambda a, b: np.log({OUTER}.sum(1)).sum()).value_and_grad(a, b)[1]",
 }
@@ -318,7 +379,7 @@ def test_an_outer_sum_needs_a_megabyte(name, rows):
         a, b = (np.linspace(-1, 1, n, dtype="f4") for n in ({effort(rows)}, 10**4))
         fuse(lambda x: x.sum()).value_and_grad(b[:9])
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        limit = used + 2**20 + {2 if "gradient" in name else 1} * a.nbytes
+        limit = used + 2**20 + {2 if name in ("a gradient", "a name") else 1} * a.nbytes
         resource.setrlimit(resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
         print(np.isfinite({SCRATCH[name]}.flat[-1]))
     """

@@ -1,4 +1,4 @@
-# The one path from a call's arguments to the C library: forward or gradient, elementwise or by rows.
+# The one path from a call's arguments to the C library, for every op and every gradient.
 
 cdef enum:
     NOT_WORTH_THE_GIL = 1_000_000  # picoseconds of work; handing it over takes about as long

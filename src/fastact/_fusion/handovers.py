@@ -145,7 +145,7 @@ class Outcome:
 
     def number(self, result: Any) -> Any:
         """One that depends on a value with a gradient. Only a stand-in can carry that on."""
-        if isinstance(result, np.inexact):
+        if isinstance(result, np.generic) and result.dtype.kind in "fcV":
             result = self.array(np.array(result))
             result._is_scalar = True
         elif isinstance(result, float | complex | bytes):

@@ -26,6 +26,7 @@ from .._op import Op
 from .activations import call_around_fused
 from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, METHODS
 from .handovers import escape, hand_over, is_real, is_visitor, now
+from .pending_views import hollow
 from .reductions import OF_UFUNCS
 from .row_ops import can_record, record_row_op
 from .ufuncs import FORMULAS, known
@@ -99,6 +100,13 @@ def with_numbers(index: Any) -> Any:
     return mapped(known, index) if type(index) in (tuple, StandIn) else index
 
 
+def has_spare_axis(x: Any, index: Any, value: Any) -> bool:
+    """An assignment ignores leading axes of length 1, but a step does not."""
+    if not (type(value) is StandIn and value._has_gradient and value.shape[:1] == (1,)):
+        return False
+    return 0 < np.ndim(hollow(x)[mapped(hollow, index)]) < value.ndim
+
+
 def operate(name: str, *given: Any) -> Any:
     """An operator or a builtin, by its name."""
     function, found = FUNCTIONS_BY_NAME[name], Operands(given)
@@ -106,6 +114,8 @@ def operate(name: str, *given: Any) -> Any:
         return function(given[0], index, *given[2:])
     if name == "setitem" and (operands := converted(given[::2], found.tape)):
         return function(operands[0], given[1], operands[1])
+    if name == "setitem" and has_spare_axis(*given):
+        return function(*given[:2], given[2].reshape(given[2].shape[1:]))
     if name not in SPELLINGS or name == "contains":
         return hand_over(HANDOVERS.get(name) or Handover(f"`{name}`"), function, given, {})
     if (container := container_among(found)) is not None:
@@ -172,7 +182,8 @@ def attempt(function: Callable[..., Any], given: tuple[Any, ...], named: dict[st
 
 
 def call_function(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
-    culprit, found, result = f"np.{function.__name__}", Operands(given, named), None
+    culprit = f"{function.__module__}.{function.__name__}".replace("numpy", "np", 1)
+    found, result = Operands(given, named), None
     if not found.stand_ins and not any(map(is_visitor, found.others)):  # they are in a deque, say
         return getattr(function, "_implementation", function)(*given, **named)
     if (container := container_among(found)) is not None:

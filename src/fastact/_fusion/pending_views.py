@@ -32,7 +32,7 @@ def of_scalar(x: StandIn, view: Callable[[Any], Any]) -> Any:
 
 
 def pending_view(x: StandIn, view: Callable[[Any], Any]) -> Any:
-    """None unless x is pending, and this view keeps its long axes. It must not reorder them."""
+    """For a view that never reorders axes. None unless x is pending and keeps its long ones."""
     if x._is_scalar:
         return of_scalar(x, view)
     if x._array is not None or x._tape.is_symbolic:

@@ -52,7 +52,7 @@ class Rows(NamedTuple):
         return math.prod(self.lengths[axis] for axis in self.axes)
 
     def reduce(self, kernel: str, x: StandIn, dtype: Any = None, *parameters: float) -> Any:
-        """It keeps the axes."""
+        """The result keeps the axes. With no values it is 0, or for a variance NaN."""
         dtype = self.dtype if dtype is None else dtype
         if 0 in self.lengths:
             shape = [1 if axis in self.axes else n for axis, n in enumerate(self.lengths)]
@@ -72,11 +72,17 @@ class Rows(NamedTuple):
 Formula = Callable[..., Any]  # from x, its Rows and any options to a result that keeps the axes
 
 
+def can_be_written(out: Any) -> bool:
+    memory = out._array if type(out) is StandIn else out
+    is_array = isinstance(out, np.ndarray) and is_real(out) and out.dtype.isnative
+    return is_array and (memory is None or memory.flags.writeable)
+
+
 def can_fuse(x: StandIn, axis: Any, out: Any, keepdims: Any, dtype: Any) -> bool:
     return (
         is_real(x)
         and (axis is None or isinstance(axis, int | np.integer | tuple))
-        and (out is None or (isinstance(out, np.ndarray) and is_real(out) and out.dtype.isnative))
+        and (out is None or (not x._is_scalar and can_be_written(out)))
         and isinstance(keepdims, int | np.bool_)
         and (dtype is None or (is_float(np.dtype(dtype)) and np.dtype(dtype).isnative))
     )
@@ -114,7 +120,7 @@ def reduction(
 
 
 def without_axes(x: StandIn, axes: tuple[int, ...]) -> Any:
-    """They have length 1. Nothing else refers to x."""
+    """Drops these axes of length 1 from a result that nothing else refers to."""
     if x._array is not None and not x._has_gradient:
         x._array = x._array.squeeze(axes).copy("K")
     elif axes:
@@ -123,10 +129,18 @@ def without_axes(x: StandIn, axes: tuple[int, ...]) -> Any:
     return x
 
 
+def as_number(x: StandIn) -> Any:
+    """A scalar is computed at once unless it has a gradient: much code insists on a true one."""
+    if not x._is_scalar or x._has_gradient or x._tape.is_symbolic:
+        return x
+    x._tape.compute(x, True)
+    return x._value()
+
+
 def written(result: StandIn, out: Any) -> Any:
     """NumPy would also compute in the dtype of an `out` that is unlike the result."""
     if out is None:
-        return result
+        return as_number(result)
     if (out.shape, out.dtype) != (result.shape, result.dtype):
         return None
     return record_cast(result._tape, result, out.dtype, out=out)
@@ -148,11 +162,12 @@ def mean(x: StandIn, rows: Rows) -> Any:
 
 
 def without_nans(x: StandIn) -> Any:
-    return np.where(x == x, x, np.zeros((), x.dtype)) if is_float(x.dtype) else x
+    """NumPy does not know that bfloat16 has any."""
+    return np.where(x == x, x, np.zeros((), x.dtype)) if x.dtype.kind == "f" else x
 
 
 def nan_mean(x: Any, rows: Rows) -> Any:
-    if not is_float(x.dtype):
+    if x.dtype.kind != "f":
         return mean(x, rows)
     return wide_total(without_nans(x), rows) / wide_total(x == x, rows).astype(widened(x.dtype))
 
@@ -201,6 +216,7 @@ def truths(x: Any) -> Any:
 
 
 def all_of(x: StandIn, rows: Rows) -> Any:
+    """With no values it is True, which is the opposite of what `reduce` gives."""
     return ~rows.reduce("max", x) if 0 in rows.lengths else rows.reduce("min", truths(x))
 
 
@@ -258,7 +274,7 @@ def count_nonzero(x: StandIn, axis: Any = None, *, keepdims: Any = False) -> Any
         np.count_nonzero, lambda x, rows: total(truths(x), rows), x, axis, None, keepdims
     )
     is_int = COUNTS_IN_PYTHON and axis is None and not (keepdims or x._tape.is_symbolic)
-    return operator.index(now(result)) if is_int and result is not None else result
+    return operator.index(result) if is_int and result is not None else result
 
 
 def vector_norm(x: StandIn, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:

@@ -16,7 +16,6 @@ from .._core import (
     check_out,
     check_weight,
     common_dtype,
-    is_real_scalar,
     record_cast,
     record_rows,
     record_stop,
@@ -24,7 +23,7 @@ from .._core import (
 )
 from .._functions.special import SIGN_OF_SUM
 from .handovers import is_real
-from .reductions import without_axes
+from .reductions import as_number, without_axes
 
 
 def can_record(call: Call, tape: Tape) -> bool:
@@ -35,7 +34,8 @@ def can_record(call: Call, tape: Tape) -> bool:
 
 
 def is_a_number(operand: Any) -> bool:
-    return type(operand) is not StandIn and is_real_scalar(operand)
+    """A step would take it for a constant, which to a row op means that it is absent."""
+    return type(operand) is not StandIn and operand is not None and not np.ndim(operand)
 
 
 def values_of(operand: Any) -> Any:
@@ -123,4 +123,4 @@ def as_array(tape: Tape, role: Role, number: Any, dtype: np.dtype[Any]) -> Stand
 
 
 def delivered(tape: Tape, result: StandIn, out: Any) -> Any:
-    return result if out is None else record_cast(tape, result, out.dtype, out=out)
+    return as_number(result) if out is None else record_cast(tape, result, out.dtype, out=out)

@@ -93,7 +93,7 @@ class Sweep:
         return self.translated(node.rows.shape, node.rows.axes) == self.whole
 
     def admit(self, node: Node) -> bool:
-        """A row op or a reduction, if it can."""
+        """Whether the sweep can run this row op or reduction too. If so, it is then bound to."""
         assert node.rows
         axes, is_per_row = (
             self.translated(node.rows.shape, node.rows.axes),

@@ -19,6 +19,7 @@ from ._recipes import recipe_for
 from ._rows import ROW_RECIPES
 
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
+AXES_SLOT = 3  # in the setting of a row op, which has a bit there for each axis
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 ON_BOOLS = {"multiply": "And", "maximum": "Or", "not_equal": "Xor"}
 BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"}
@@ -140,7 +141,9 @@ class Translation:
         ]
         if node.kernel in MASKED and self.dtype_of(node.sources[1]) == BOOL:
             given[1] = g("Where", self.name_of(node.sources[1], BOOL), 0, -math.inf)
-        name: str = ROW_RECIPES[node.kernel](g, axes_in(node.setting[3]), node.setting, *given)
+        name: str = ROW_RECIPES[node.kernel](
+            g, axes_in(node.setting[AXES_SLOT]), node.setting, *given
+        )
         return (
             name
             if own == (INDEX if node.kernel.startswith("arg") else dtype)

@@ -82,6 +82,7 @@ cdef class Page:
     cdef int node_count, number_count, form_count, place_count, pending_count, store_count
     cdef double work  # steps times elements
     cdef intptr_t largest_place
+    cdef int lone_count  # how many of its values have been computed alone
     cdef bint needs_shapes  # in its key
     cdef list views  # of pending values
     cdef size_t copied_bytes
@@ -104,7 +105,7 @@ cdef class Page:
             self.pending[k] = None
         self.node_count = self.number_count = self.form_count = self.place_count = 0
         self.pending_count = self.store_count = self.copied_bytes = 0
-        self.work = self.largest_place = self.needs_shapes = 0
+        self.work = self.largest_place = self.needs_shapes = self.lone_count = 0
         while self.views:
             (<StandIn>self.views.pop()).node = NOWHERE
 
@@ -281,6 +282,18 @@ cdef class Page:
                     return True
         return False
 
+    cdef inline bint is_alive(self, int k) noexcept:
+        cdef PyObject *x = PySequence_Fast_ITEMS(self.pending)[k]
+        return c.Py_REFCNT(x) > 1 and (<StandIn>x)._array is None
+
+    cdef bint has_huge_value(self) noexcept:
+        """One that is alive, and larger than any array that it is made of."""
+        for k in range(self.pending_count):
+            if self.is_alive(k):
+                if self.form_of((<StandIn>self.pending[k]).node).size > self.largest_place:
+                    return True
+        return False
+
     cdef inline int add_results(self, bint with_shapes) except -1:
         """Lets go of the pending values that nothing else refers to. Returns the key's size; its
         end lies past the nodes, so that recording could still go on."""
@@ -290,7 +303,7 @@ cdef class Page:
             if c.Py_REFCNT(PySequence_Fast_ITEMS(self.views)[k]) == 1:
                 del self.views[k]
         for k in range(self.pending_count):
-            if c.Py_REFCNT(pending[k]) == 1:
+            if not self.is_alive(k):
                 self.pending[k] = None
                 continue
             pending[alive], pending[k] = pending[k], pending[alive]
@@ -339,13 +352,25 @@ cdef class Page:
             found = PLANS.put(key, fusion.forward_plan(key))
         return <Plan>found
 
-    cdef inline int compute(self, Plan plan) except -1:
+    cdef inline list arrays_after(self, Plan plan):
         cdef list arrays = [None] * plan.array_count
-        cdef StandIn x
         for k in range(self.place_count):
             arrays[k] = (<StandIn>self.owners[k])._array
+        plan.execute(arrays, self.forms, self.numbers, self.workspace)
+        return arrays
+
+    cdef Plan plan_for_only(self, int node):
+        cdef int recorded = self.node_count
+        self.add_result(RESULT, node, NOWHERE)
+        size = self.add_shapes() if self.needs_shapes else self.node_count * sizeof(Node)
+        self.node_count = recorded
+        self.lone_count += 1
+        return self.plan_for(size)
+
+    cdef inline int compute(self, Plan plan) except -1:
+        cdef StandIn x
         try:
-            plan.execute(arrays, self.forms, self.numbers, self.workspace)
+            arrays = self.arrays_after(plan)
             for k in range(self.pending_count):
                 x = <StandIn>self.pending[k]
                 x._array = <cnp.ndarray>arrays[self.place_count + k]

@@ -153,13 +153,15 @@ cdef class StandIn:
         if self._tape.is_symbolic:
             fusion.refuse_symbolic(self._tape, "a view")
         if self._array is None:
-            self._tape.flush()
+            self._tape.compute(self, False)
         if self._tape.journal is not None:
             self._tape.journal.before_view(self)
         self.value()
 
     @property
     def __class__(self):
+        if self._is_scalar and self.format == c.FA_BFLOAT16:
+            return np.generic  # ml_dtypes would take its word, and read it as one of its own
         if self._is_scalar:
             return float if self._is_weak else self.dtype.type
         return np.ndarray

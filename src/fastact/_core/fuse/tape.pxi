@@ -13,6 +13,8 @@ cdef enum:
     WEAK_FLOAT
     TYPES
     MOST_BYTES_COPIED = 1 << 20  # for one page, by rule 4
+    MOST_ALONE = 2  # values of a page that are computed without the rest
+    MOST_ALONE_IF_HUGE = 64
 
 cdef struct Operand:
     PyObject *array  # a stand-in of the tape, an ndarray from outside, or NULL for a number
@@ -105,6 +107,28 @@ cdef class Tape:
                 return False
             self.turn_page(0)
             return True
+        finally:
+            self.unlock()
+
+    cpdef compute(self, StandIn x, bint is_wanted_alone):
+        """Gives a pending value its memory. The others may stay pending, and so be computed again,
+        since storing them could be a waste. But not often, or a loop would take quadratic time."""
+        cdef Page page = self.page
+        cdef int most = 0
+        self.lock()
+        try:
+            if page is None or x._array is not None:
+                return
+            if not x._is_shared and (self.journal is None or is_wanted_alone):
+                most = MOST_ALONE * (is_wanted_alone and not page.store_count)
+                most = MOST_ALONE_IF_HUGE if page.has_huge_value() else most
+            if page.lone_count >= most:
+                self.turn_page(0)
+                return
+            plan = page.plan_for_only(x.checked_node())
+            if self.watcher is not None:
+                self.watcher.on_flush(plan, page.forms)
+            x._array, x._is_active = page.arrays_after(plan)[page.place_count], False
         finally:
             self.unlock()
 
@@ -316,6 +340,13 @@ cdef class Tape:
         return stand_in_for(self, cnp.PyArray_NewCopy(x._array, cnp.NPY_KEEPORDER), None)
 
 
+cdef inline bint is_numpy_scalar(value) except -1:
+    """Of no subclass. bfloat16 is one too, though NumPy's own check does not know it."""
+    return c.PyArray_CheckAnyScalarExact(value) or (
+        isinstance(value, cnp.generic) and type(value) is value.dtype.type
+    )
+
+
 cdef bint read_outside_operand(Operand *operand, value) except -1:
     cdef int overflow
     if type(value) is int:
@@ -328,7 +359,7 @@ cdef bint read_outside_operand(Operand *operand, value) except -1:
         operand.number, operand.type = value is True, c.FA_BOOL
     elif type(value) is FLOAT64_SCALAR:
         operand.number, operand.type = PyFloat_AS_DOUBLE(value), c.FA_FLOAT64
-    elif cnp.PyArray_CheckExact(value) or c.PyArray_CheckAnyScalarExact(value):
+    elif cnp.PyArray_CheckExact(value) or is_numpy_scalar(value):
         operand.type = format_of(value.dtype)
         if operand.type == UNSUPPORTED:
             return False
