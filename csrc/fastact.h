@@ -69,7 +69,7 @@ typedef struct {
     int last_reads[FA_MAX_INPUTS], last_writes[FA_MAX_OUTPUTS]; /* by the loop's first step */
     size_t cost;
     int costly_steps; /* those that leave memory idle long enough to prefetch */
-    bool has_chains;
+    bool has_chains, has_plain_steps;
 } fa_program;
 
 /* Null if the program can run, else what is wrong with it. */
@@ -124,6 +124,7 @@ fa_mask_content fa_survey_mask(const fa_values *mask);
 
 /* The rows of ops.def. Each list ends with a null name. */
 enum { FA_COSTLY = 200 }; /* from this cost on, a kernel is slower than memory */
+enum { FA_PLAIN = 8 };    /* a trait: see kernels.h */
 typedef struct {
     const char *name;
     int arity, cost, traits;

@@ -20,7 +20,12 @@ enum {
     FLOAT16_TABLE = 2,  /* on a large float16 array, slower than a table of its results */
     BFLOAT16_TABLE = 4, /* likewise for bfloat16 */
     TABLES = FLOAT16_TABLE | BFLOAT16_TABLE,
+    /* Too slow or too rare to deserve room for 16-bit streams, an addend or a factor. */
+    PLAIN = FA_PLAIN,
+    PLAIN_GRADIENT = 16,
+    WIDE = 32 | PLAIN, /* computed in float64 even for float32, as SciPy's is */
 };
+#define OF_GRADIENT(traits) ((traits) & PLAIN_GRADIENT ? PLAIN : (traits) & WIDE)
 
 /* Those of its row ops. */
 enum {

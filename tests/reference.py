@@ -17,11 +17,49 @@ import fastact
 
 FAR = 3000  # every exponential has saturated by here
 
+
+def trigamma(x):
+    """SciPy's takes a step for each unit below 0."""
+    plain = scipy.special.zeta(2, np.where(x < 0, 1 - x, abs(x)))
+    return np.where(
+        x < 0, (np.pi / np.sin(np.pi * np.nan_to_num(x - np.rint(x)))) ** 2 - plain, plain
+    )
+
+
+def rough_erfcinv(x):
+    """SciPy's own halves x first, which rounds a subnormal one."""
+    if x > 1e-300:
+        return scipy.special.erfcinv(x)
+    return -scipy.special.ndtri_exp(np.log(x) - np.log(2)) / np.sqrt(2)
+
+
+def far_erfcx(x):
+    return (
+        mp.hyperu(0.5, 0.5, x * x) / mp.sqrt(mp.pi)
+        if x > 99
+        else mp.exp(min(x * x, 1e4)) * mp.erfc(x)
+    )
+
+
+def far_log_ndtr(x):
+    if x > 0:
+        return mp.log1p(-mp.ncdf(-min(x, 99)))
+    return mp.log(far_erfcx(-x / mp.sqrt(2)) / 2) - x * x / 2
+
+
 IN_FLOAT64 = SimpleNamespace(
     **{name: getattr(np, name) for name in "exp expm1 log log1p log2 log10 sqrt".split()},
     **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh".split()},
     **{name: getattr(np, name) for name in "floor ceil trunc rint sign where clip pi".split()},
-    **{name: getattr(scipy.special, name) for name in "erf erfc ndtri".split()},
+    **{
+        name: getattr(scipy.special, name)
+        for name in "erf erfc ndtri erfcx erfcinv log_ndtr".split()
+    },
+    **{name: getattr(scipy.special, name) for name in "gammaln digamma".split()},
+    trigamma=trigamma,
+    cbrt=np.cbrt,
+    exp2=np.exp2,
+    exp10=lambda x: 10.0**x,
     erfinv=lambda x: np.copysign(scipy.special.erfinv(x), x),
     asinh=np.arcsinh,
     acosh=lambda x: np.arccosh(np.where(x < 1, np.nan, x)),  # musl's has no domain check
@@ -42,6 +80,21 @@ IN_MPMATH = SimpleNamespace(
         name: lambda x, name=name: getattr(mp, name)(max(-FAR, min(x, FAR)))
         for name in "exp expm1 sinh cosh tanh erf erfc".split()
     },
+    erfcinv=lambda x: refined(rough_erfcinv, mp.erfc, -2 / mp.sqrt(mp.pi), 1, x),
+    erfcx=far_erfcx,
+    log_ndtr=far_log_ndtr,
+    gammaln=lambda x: mp.inf if mp.isint(x) and x <= 0 else mp.loggamma(x).real,
+    digamma=lambda x: mp.nan if mp.isint(x) and x <= 0 else mp.digamma(x),
+    trigamma=lambda x: (
+        mp.psi(1, x)
+        if x > 0
+        else mp.inf
+        if mp.isint(x)
+        else (mp.pi / mp.sinpi(x)) ** 2 - mp.psi(1, 1 - x)
+    ),
+    cbrt=lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+    exp2=lambda x: 2 ** max(-FAR, min(x, FAR)),
+    exp10=lambda x: 10 ** max(-FAR, min(x, FAR)),
     log2=lambda x: mp.log(x, 2),
     rint=mp.nint,
     where=lambda condition, a, b: a if condition else b,
@@ -123,6 +176,9 @@ class Case:
     limits: tuple = (-np.inf, np.inf)  # which no result may pass
     slope_crosses_zero: bool = False
     label: str = ""
+    # Of a float64 x: errors count in ULP of this, if it is larger than the result.
+    unit: Callable = lambda x: 0.0
+    unit_of_slope: Callable = lambda x: 0.0
 
     def __str__(self):
         return self.label or self.name
@@ -232,6 +288,24 @@ def logit(m, x):
     return m.where(abs(x - 0.5) < 0.25, 2 * m.atanh(2 * x - 1), m.log(x / (1 - x)))
 
 
+def erfcx_slope(m, x):
+    """2 x erfcx(x) - 2 / sqrt(pi), by its series where that cancels."""
+    t, series = 0.5 / m.clip(x, 15, np.inf) ** 2, 1
+    for k in range(30, 0, -1):
+        series = 1 - (2 * k + 1) * t * series
+    near = m.clip(x, -99, 15)
+    return m.where(x > 15, -t * series, near * m.erfcx(near) * m.sqrt(m.pi) - 1) * 2 / m.sqrt(m.pi)
+
+
+def log_ndtr_slope(m, x):
+    return m.where(x > 40, 0.0, m.sqrt(2 / m.pi) / m.erfcx(-x / m.sqrt(2)))
+
+
+def reflected(function):
+    """For x < 0 the result is a difference, of which function(1 - x) is one term."""
+    return lambda x: np.where(x < 0, np.clip(function(1 - x), 1, 1e300), 0)
+
+
 NEAR_ONE = tuple(1 - 0.7 * 2.0**-k for k in range(1, 52, 2))
 TURNS = (2.0**16, 2.0**30, *(k * np.pi / 4 for k in (1, 2, 3, 4, 6, 8, 12, 355, 41723)))
 DEFAULTS = [
@@ -328,6 +402,19 @@ DEFAULTS = [
     Case("exp", lambda m, x: m.exp(x), lambda m, x: m.exp(x), 2, limits=(0, np.inf)),
     Case(
         "expm1", lambda m, x: m.expm1(x), lambda m, x: m.exp(x), switches=(40,), limits=(-1, np.inf)
+    ),
+    Case(
+        "exp2",
+        lambda m, x: m.exp2(x),
+        lambda m, x: m.exp2(x) * m.log(2),
+        switches=(126, 128, 128.5, 149, 150, 1022, 1024, 1024.5, 1074, 1075),
+        limits=(0, np.inf),
+    ),
+    Case(
+        "cbrt",
+        lambda m, x: m.cbrt(x),
+        lambda m, x: 1 / (3 * m.cbrt(x) ** 2),
+        switches=(0.5**0.5, 2**0.5, 8**0.5),
     ),
     logarithm("log", None),
     Case(
@@ -431,6 +518,61 @@ SPECIAL = [
         switches=(0.5**0.5, 2**0.5, np.exp(-1)),
         slope_crosses_zero=True,
     ),
+    SpecialCase(
+        "log_ndtr",
+        lambda m, x: m.log_ndtr(x),
+        log_ndtr_slope,
+        8,
+        switches=(11.4, 14.1, 14.3, 20, 32.6, 38.4, 54, 2.0**20, 2.0**30, 2.6e19, 1.89e154),
+        limits=(-np.inf, 0),
+    ),
+    SpecialCase(
+        "erfcx",
+        lambda m, x: m.erfcx(x),
+        erfcx_slope,
+        8,
+        switches=(8.1, 9.38, 10.1, 14, 23, 26.6, 27.3, 38),
+        limits=(0, np.inf),
+    ),
+    SpecialCase(
+        "erfcinv",
+        lambda m, x: m.erfcinv(x),
+        lambda m, x: -1 / bell_curve(m, m.erfcinv(x)),
+        domain=(0, 2),
+        switches=(2.0**-15, 2 - 2.0**-15, *NEAR_ONE),
+    ),
+    SpecialCase(
+        "cosm1",
+        lambda m, x: 0 - 2 * m.sin(x / 2) ** 2,
+        lambda m, x: -m.sin(x),
+        switches=TURNS,
+        limits=(-2, 0),
+    ),
+    SpecialCase(
+        "exp10",
+        lambda m, x: m.exp10(x),
+        lambda m, x: m.exp10(x) * m.log(10),
+        1,
+        switches=(37.9, 38.53, 45, 307.6, 308.25, 323.3),
+        limits=(0, np.inf),
+    ),
+    SpecialCase(
+        "gammaln",
+        lambda m, x: m.gammaln(x),
+        lambda m, x: m.digamma(x),
+        8,
+        switches=(1.4616, 2, 2.457, 8, 2.0**23, 4.08e36, 2.0**52, 2.55e305),
+        unit=reflected(scipy.special.gammaln),
+        unit_of_slope=reflected(scipy.special.digamma),
+    ),
+    SpecialCase(
+        "digamma",
+        lambda m, x: m.digamma(x),
+        lambda m, x: m.trigamma(x),
+        8,
+        switches=(0.504, 1.4616321449683623, 8, 2.0**23, 2.0**52),
+        unit=reflected(scipy.special.digamma),
+    ),
 ]
 BY_NAME = {str(case): case for case in DEFAULTS + SPECIAL}
 
@@ -508,4 +650,10 @@ def slope_unit(case, x):
     with np.errstate(all="ignore"):
         t = widened(x) * case.parameters.get("beta", 1)
     low, high = (0.1, 1) if case.name == "entr" else (-2, 0)
-    return 1.0 * (case.slope_crosses_zero & (t >= low) & (t <= high))
+    with np.errstate(all="ignore"):
+        return (case.slope_crosses_zero & (t >= low) & (t <= high)) + case.unit_of_slope(widened(x))
+
+
+def value_unit(case, x):
+    with np.errstate(all="ignore"):
+        return case.unit(widened(x))

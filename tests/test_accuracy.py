@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from precision import FLOAT32, FLOAT64, ulp_errors, widened
-from reference import BY_NAME, DEFAULTS, exact_values, in_float64, slope_unit
+from reference import BY_NAME, DEFAULTS, exact_values, in_float64, slope_unit, value_unit
 from support import (
     assert_same_bits,
     assert_within,
@@ -54,7 +54,7 @@ def test_value(case, dtype):
     for backend in each_backend():
         y = case(x)
         assert y.dtype == dtype
-        assert_within(case.bound_for(dtype), ulp_errors(y, exact), x, backend)
+        assert_within(case.bound_for(dtype), ulp_errors(y, exact, value_unit(case, x)), x, backend)
         assert not np.any((widened(y) < case.limits[0]) | (widened(y) > case.limits[1]))
         assert_zeros_signed_like(y, rough, x, backend)
 

@@ -143,8 +143,9 @@ def test_a_count_is_exact_beyond_what_float32_holds():
 def test_a_variance_keeps_its_digits_when_the_mean_dwarfs_the_spread(backend, dtype, shape, axis):
     gaps = np.random.default_rng(0).integers(-3, 4, shape)
     x = (gaps + 2 ** (np.finfo(dtype).nmant - 1)).astype(dtype)
+    count = np.ones_like(gaps).sum(axis)
     for ddof in (0, 1):
-        expected = gaps.var(axis, np.longdouble, ddof=ddof).astype(dtype)
+        expected = (count * (gaps**2).sum(axis) - gaps.sum(axis) ** 2) / (count * (count - ddof))
         got = fuse(reducing("var", axis, ddof=ddof))(x)
         np.testing.assert_allclose(got, expected, 16 * np.finfo(dtype).eps, 1e-30)
 

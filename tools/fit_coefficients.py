@@ -168,6 +168,93 @@ def fits(precision: int) -> Iterator[Fit]:
         (3.2, 10.2 if single else 27.3),
         {32: (3, 4), 64: (9, 10)},
     )
+    yield from further_fits(single)
+
+
+@cache
+def digamma_root() -> Real:
+    return mp.findroot(mp.digamma, 1.46)
+
+
+def stirlings_error(x: Real) -> Real:
+    return mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2
+
+
+def relative(
+    name: str,
+    meaning: str,
+    function: Function,
+    interval: tuple[float, float],
+    terms: dict[int, tuple[int, int]],
+) -> Fit:
+    return Fit(name, meaning, function, lambda x: 1 / abs(function(x)), interval, terms)
+
+
+def further_fits(single: bool) -> Iterator[Fit]:
+    yield Fit(
+        "COS",
+        "(cos r - 1 + z / 2) / z^2, z = r^2",
+        of_square(lambda r: (mp.cos(r) - 1 + r**2 / 2) / r**4),
+        lambda z: 2 * z,
+        (0, 0.625),
+        {32: (3, 0), 64: (6, 0)},
+    )
+    yield relative(
+        "CBRT", "cbrt(1 + r)", lambda r: mp.cbrt(1 + r), (-0.293, 0.415), {32: (4, 0), 64: (6, 0)}
+    )
+    yield relative(
+        "ERFC_EXCESS",
+        "D(a) - a sqrt(pi), with ERFC's D",
+        lambda a: mp.exp(-a * a) / mp.erfc(a) - a * mp.sqrt(mp.pi),
+        (0, 10.1 if single else 27.3),
+        {32: (5, 5), 64: (11, 11)},
+    )
+    yield relative(
+        "LOG_GAMMA",
+        "log Gamma(1 + t) / (t (t - 1))",
+        lambda t: mp.loggamma(1 + t) / (t * (t - 1)),
+        (0, 7),
+        {32: (5, 4), 64: (10, 9)},
+    )
+    yield relative(
+        "DIGAMMA",
+        "x digamma(x) / (x - DIGAMMA_ROOT)",
+        lambda x: x * mp.digamma(x) / (x - digamma_root()),
+        (0, 8),
+        {32: (5, 4), 64: (10, 9)},
+    )
+    yield Fit(
+        "STIRLING",
+        "x times the error of Stirling's log Gamma(x), z = 1 / x^2",
+        of_square(lambda w: stirlings_error(1 / w) / w),
+        lambda z: mp.sqrt(z) / 8,
+        (0, 1 / 64),
+        {32: (2, 0), 64: (5, 0)},
+    )
+    yield Fit(
+        "STIRLING_WIDE",
+        "The same, w = 1 / x",
+        lambda w: stirlings_error(1 / w) / w,
+        lambda w: w + 0.01,
+        (0, 1),
+        {32: (3, 3), 64: (8, 8)},
+    )
+    yield Fit(
+        "DIGAMMA_TAIL",
+        "(log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2",
+        of_square(lambda w: (-mp.log(w) - w / 2 - mp.digamma(1 / w)) / w**2),
+        lambda z: z / 2,
+        (0, 1 / 64),
+        {32: (2, 0), 64: (6, 0)},
+    )
+    yield Fit(
+        "TRIGAMMA",
+        "(trigamma(x) - w) / w^2, w = 1 / x",
+        lambda w: (mp.psi(1, 1 / w) - w) / w**2,
+        lambda w: w,
+        (0, 0.25),
+        {32: (3, 2), 64: (6, 6)},
+    )
 
 
 def near_one(
@@ -253,6 +340,13 @@ def constants(precision: int) -> Iterator[str]:
         ("LOG2_E", 1 / mp.ln2, [bits]),
         ("LOG10_2", mp.log10(2), [bits] * 2),
         ("LOG10_E", 1 / mp.ln10, [bits]),
+        ("LN10", mp.ln10, [bits] * 2),
+        ("CBRT_2_ODD", mp.sinh(mp.ln2 / 3), [bits]),
+        ("CBRT_2_EVEN", mp.cosh(mp.ln2 / 3) - 1, [bits]),
+        ("PI", mp.pi, [bits]),
+        ("PI_SQUARED", mp.pi**2, [bits]),
+        ("LOG_ROOT_TWO_PI", mp.log(2 * mp.pi) / 2, [bits]),
+        ("DIGAMMA_ROOT", digamma_root(), [bits] * 2),
         ("SQRT_HALF", mp.sqrt(0.5), [bits]),
         ("HALF_PI", mp.pi / 2, [bits]),
         ("QUARTER_TURN", mp.pi / 2, [bits] * 3),

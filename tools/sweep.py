@@ -65,7 +65,7 @@ class Subject:
         return reference.in_float64(self.case.slope if self.derivative else self.case.value, x)
 
     def least_unit(self, x: Any) -> Any:
-        return reference.slope_unit(self.case, x) if self.derivative else 0.0
+        return (reference.slope_unit if self.derivative else reference.value_unit)(self.case, x)
 
     def leaves_range(self, y: Any) -> Any:
         return (not self.derivative) & ((y < self.case.limits[0]) | (y > self.case.limits[1]))

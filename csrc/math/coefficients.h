@@ -11,6 +11,15 @@
 #define LOG10_2 (0x1.344136p-2)
 #define LOG10_2_LOW (-0x1.ec10cp-27)
 #define LOG10_E (0x1.bcb7b2p-2)
+#define LN10 (0x1.26bb1cp+1)
+#define LN10_LOW (-0x1.12aabap-25)
+#define CBRT_2_ODD (0x1.dd68eap-3)
+#define CBRT_2_EVEN (0x1.b74498p-6)
+#define PI (0x1.921fb6p+1)
+#define PI_SQUARED (0x1.3bd3ccp+3)
+#define LOG_ROOT_TWO_PI (0x1.d67f1cp-1)
+#define DIGAMMA_ROOT (0x1.762d86p+0)
+#define DIGAMMA_ROOT_LOW (0x1.ab5f2p-27)
 #define SQRT_HALF (0x1.6a09e6p-1)
 #define HALF_PI (0x1.921fb6p+0)
 #define QUARTER_TURN (0x1.921fb4p+0)
@@ -153,6 +162,74 @@ static const real ERFINV_TAIL_Q[] = {
     -0x1.497f2cp+8, 0x1p+0,
 };
 
+/* (cos r - 1 + z / 2) / z^2, z = r^2, on [0, 0.625]: 0.02 u */
+static const real COS_P[] = {
+    0x1.55554ep-5, -0x1.6c0e56p-10, 0x1.9a77a4p-16,
+};
+
+/* cbrt(1 + r), on [-0.293, 0.415]: 1230.42 u */
+static const real CBRT_P[] = {
+    0x1.00048ep+0, 0x1.55a1f4p-2, -0x1.d9febcp-4,
+    0x1.dc9be2p-5,
+};
+
+/* D(a) - a sqrt(pi), with ERFC's D, on [0, 10.1]: 0.26 u */
+static const real ERFC_EXCESS_P[] = {
+    0x1.d1904ep+5, 0x1.b69794p+5, 0x1.a8805ep+4,
+    0x1.c2fb6ep+2, 0x1.c5c3bep-1,
+};
+static const real ERFC_EXCESS_Q[] = {
+    0x1.d1904ep+5, 0x1.71399ep+6, 0x1.1853a8p+6,
+    0x1.ee9506p+4, 0x1.fcf918p+2, 0x1p+0,
+};
+
+/* log Gamma(1 + t) / (t (t - 1)), on [0, 7]: 1.10 u */
+static const real LOG_GAMMA_P[] = {
+    0x1.0c1b3ap+7, 0x1.3ff61ap+7, 0x1.859c9ep+5,
+    0x1.b00b12p+1, 0x1.9e78bep-7,
+};
+static const real LOG_GAMMA_Q[] = {
+    0x1.d07b6ep+7, 0x1.77d5b6p+8, 0x1.6b0e72p+7,
+    0x1.c125b6p+4, 0x1p+0,
+};
+
+/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 8]: 2.10 u */
+static const real DIGAMMA_P[] = {
+    0x1.46d90ep+9, 0x1.c96c92p+10, 0x1.1febc2p+10,
+    0x1.79c074p+7, 0x1.5cad06p+2,
+};
+static const real DIGAMMA_Q[] = {
+    0x1.ddbb36p+9, 0x1.6f4964p+10, 0x1.209b3p+9,
+    0x1.de223ep+5, 0x1p+0,
+};
+
+/* x times the error of Stirling's log Gamma(x), z = 1 / x^2, on [0, 0.015625]: 0.00 u */
+static const real STIRLING_P[] = {
+    0x1.555546p-4, -0x1.6a1b44p-9,
+};
+
+/* The same, w = 1 / x, on [0, 1]: 0.03 u */
+static const real STIRLING_WIDE_P[] = {
+    0x1.6daf1ep+1, 0x1.2c02f4p+1, 0x1.22de06p+0,
+};
+static const real STIRLING_WIDE_Q[] = {
+    0x1.124342p+5, 0x1.c2097ap+4, 0x1.d87644p+3,
+    0x1p+0,
+};
+
+/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.015625]: 0.00 u */
+static const real DIGAMMA_TAIL_P[] = {
+    0x1.5554e8p-4, -0x1.0e49fp-7,
+};
+
+/* (trigamma(x) - w) / w^2, w = 1 / x, on [0, 0.25]: 0.03 u */
+static const real TRIGAMMA_P[] = {
+    0x1.25d206p+1, 0x1.902c08p+0, 0x1.89085ap-1,
+};
+static const real TRIGAMMA_Q[] = {
+    0x1.25d1fap+2, 0x1.98a068p+0, 0x1p+0,
+};
+
 #else
 #define LN2 (0x1.62e42fefa39efp-1)
 #define LN2_LOW (0x1.abc9e3b39803fp-56)
@@ -162,6 +239,15 @@ static const real ERFINV_TAIL_Q[] = {
 #define LOG10_2 (0x1.34413509f79ffp-2)
 #define LOG10_2_LOW (-0x1.9dc1da994fd21p-59)
 #define LOG10_E (0x1.bcb7b1526e50ep-2)
+#define LN10 (0x1.26bb1bbb55516p+1)
+#define LN10_LOW (-0x1.f48ad494ea3e9p-53)
+#define CBRT_2_ODD (0x1.dd68e9bbaedb3p-3)
+#define CBRT_2_EVEN (0x1.b744985853524p-6)
+#define PI (0x1.921fb54442d18p+1)
+#define PI_SQUARED (0x1.3bd3cc9be45dep+3)
+#define LOG_ROOT_TWO_PI (0x1.d67f1c864beb5p-1)
+#define DIGAMMA_ROOT (0x1.762d86356be3fp+0)
+#define DIGAMMA_ROOT_LOW (0x1.b86a722197829p-54)
 #define SQRT_HALF (0x1.6a09e667f3bcdp-1)
 #define HALF_PI (0x1.921fb54442d18p+0)
 #define QUARTER_TURN (0x1.921fb54442d18p+0)
@@ -338,6 +424,95 @@ static const real ERFINV_TAIL_Q[] = {
     0x1.339bf1e86cabep+35, -0x1.00f59eafcb2c9p+35, -0x1.19542332fa2d5p+34,
     -0x1.2e424c9ecdfap+31, -0x1.b858b5809b276p+26, -0x1.9fdab09a0ee2ap+20,
     -0x1.628e3d2280a8ep+12, 0x1p+0,
+};
+
+/* (cos r - 1 + z / 2) / z^2, z = r^2, on [0, 0.625]: 0.00 u */
+static const real COS_P[] = {
+    0x1.5555555555552p-5, -0x1.6c16c16c15f0fp-10, 0x1.a01a019dfc765p-16,
+    -0x1.27e4f8f165d99p-22, 0x1.1eea83b0087afp-29, -0x1.8ffa3896c00cbp-37,
+};
+
+/* cbrt(1 + r), on [-0.293, 0.415]: 11156147873.36 u */
+static const real CBRT_P[] = {
+    0x1.ffffdecdbdcdap-1, 0x1.5551e20dca444p-2, -0x1.c68233d3b785cp-4,
+    0x1.fe4d4f28e8b9p-5, -0x1.6edab01b863d5p-5, 0x1.b914541643a01p-6,
+};
+
+/* D(a) - a sqrt(pi), with ERFC's D, on [0, 27.3]: 0.30 u */
+static const real ERFC_EXCESS_P[] = {
+    0x1.6e3311aa482e5p+17, 0x1.64274b229538p+18, 0x1.60289a394d9c5p+18,
+    0x1.c6b4320583ae1p+17, 0x1.a34a7291979f3p+16, 0x1.1e981edce3dfcp+15,
+    0x1.254060a5ffacdp+13, 0x1.bb989be18bf36p+10, 0x1.dc2d5e74124a3p+7,
+    0x1.49d2ad7512692p+4, 0x1.c5bf891b5123p-1,
+};
+static const real ERFC_EXCESS_Q[] = {
+    0x1.6e3311aa482e5p+17, 0x1.da1559b479211p+18, 0x1.2fbc9fdbf622ep+19,
+    0x1.f57cdbe6ef7a5p+18, 0x1.26262a809e81p+18, 0x1.0076beb32f4d3p+17,
+    0x1.52c1a2cb1ed59p+15, 0x1.533f57299c177p+13, 0x1.fa5c163652a5dp+10,
+    0x1.0da77b8a8d084p+8, 0x1.742a54c62622ap+4, 0x1p+0,
+};
+
+/* log Gamma(1 + t) / (t (t - 1)), on [0, 7]: 0.32 u */
+static const real LOG_GAMMA_P[] = {
+    0x1.feee67df4515bp+19, 0x1.8b943fdea5d2ep+21, 0x1.e2960a4acae65p+21,
+    0x1.285b4d11bd75bp+21, 0x1.85d18422ae02ep+19, 0x1.0f73047a8a6ep+17,
+    0x1.7591bebdb0a42p+13, 0x1.b56ccb61b0debp+8, 0x1.35fe73a1f7619p+2,
+    0x1.99ea3a573e377p-9,
+};
+static const real LOG_GAMMA_Q[] = {
+    0x1.ba9528483f7f2p+20, 0x1.85ac5f49da568p+22, 0x1.14e693ef3496ep+23,
+    0x1.9927b6651119ep+22, 0x1.525f85750f594p+21, 0x1.3b70128c5c12cp+19,
+    0x1.3f25cb7d6aab1p+16, 0x1.411a4601d2191p+12, 0x1.0e83104346b43p+7,
+    0x1p+0,
+};
+
+/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 8]: 0.07 u */
+static const real DIGAMMA_P[] = {
+    0x1.8512f9d7a7ea4p+28, 0x1.62b2c9cb420a7p+30, 0x1.a6b4f230b7fb1p+30,
+    0x1.d2b68336c635cp+29, 0x1.0c6e6ac2a370fp+28, 0x1.4b72a17b79c6cp+25,
+    0x1.ab35234cbfa25p+21, 0x1.06781445975ffp+17, 0x1.f866a015a543cp+10,
+    0x1.cd9783cd60b11p+2,
+};
+static const real DIGAMMA_Q[] = {
+    0x1.1c5774a80cf36p+29, 0x1.531b588f44c3ap+30, 0x1.2d446fa12dcf1p+30,
+    0x1.06c74939864acp+29, 0x1.eb45ca86d3803p+26, 0x1.f2c7b0991962ap+23,
+    0x1.083a71f50b052p+20, 0x1.076c22cd1f42bp+15, 0x1.8c9ffe7594975p+8,
+    0x1p+0,
+};
+
+/* x times the error of Stirling's log Gamma(x), z = 1 / x^2, on [0, 0.015625]: 0.21 u */
+static const real STIRLING_P[] = {
+    0x1.55555555550b7p-4, -0x1.6c16c13d79d0ep-9, 0x1.a018f9aca476fp-11,
+    -0x1.377a2e02ff4f2p-11, 0x1.91c9a54b795ddp-11,
+};
+
+/* The same, w = 1 / x, on [0, 1]: 0.02 u */
+static const real STIRLING_WIDE_P[] = {
+    0x1.9356a2444bd07p+2, 0x1.09bb362f9dbe4p+5, 0x1.8383698d15219p+6,
+    0x1.430f25d3fd3c1p+7, 0x1.4bd6a911640d6p+7, 0x1.817d41e902e21p+6,
+    0x1.b413218b0f5dap+4, 0x1.9c2049f93710ep+0,
+};
+static const real STIRLING_WIDE_Q[] = {
+    0x1.2e80f9b338dd4p+6, 0x1.8e98d1476c5cfp+8, 0x1.2343e50455a49p+10,
+    0x1.e7e90fd160a8bp+10, 0x1.fb495ba723f64p+10, 0x1.306e7dd0e2b6ep+10,
+    0x1.802365febe5efp+8, 0x1.616432e68da5ep+5, 0x1p+0,
+};
+
+/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.015625]: 0.01 u */
+static const real DIGAMMA_TAIL_P[] = {
+    0x1.5555555555339p-4, -0x1.1111110be1241p-7, 0x1.04102fff6a465p-8,
+    -0x1.11042b11d38f2p-8, 0x1.eb7d30e9df8acp-8, -0x1.1af62e60f766bp-6,
+};
+
+/* (trigamma(x) - w) / w^2, w = 1 / x, on [0, 0.25]: 0.07 u */
+static const real TRIGAMMA_P[] = {
+    0x1.59b79af745ec4p+4, 0x1.5e0f4a66ad503p+5, 0x1.aea70f74b4c37p+6,
+    0x1.78a3dc426b81bp+6, 0x1.119dc2d879d45p+6, 0x1.13c4823604578p+4,
+};
+static const real TRIGAMMA_Q[] = {
+    0x1.59b79af745f18p+5, 0x1.2470b092c9452p+6, 0x1.7de99cb231825p+7,
+    0x1.fe32193c604bdp+6, 0x1.8ca9d4fb2786fp+6, 0x1.82ce3ef3ad4b8p+3,
+    0x1p+0,
 };
 #endif
 

@@ -160,6 +160,14 @@ INLINE vec exponential(vec t, bool full_range) {
     return uncap(capped_exp(e), e);
 }
 
+/* factor 2^t, for a factor near 1. */
+INLINE vec scaled_exp2(vec t, double factor, bool full_range) {
+    if (full_range) t = clamp(t, -EXP_VANISHES * 1.5, EXP_VANISHES * 1.5);
+    exp_parts e = exp_reduce(t, (exp_rate){LN2, 1, 0}, FINE, splat(ROUNDER_FOR(FINE)));
+    if (full_range) e = exp_cap(e, 0);
+    return uncap(factor == 1 ? capped_exp(e) : mul(capped_exp(e), factor), e);
+}
+
 /* factor e^t for t <= 0, with no underflow on the way. */
 INLINE vec scaled_exp(vec t, double factor, bool full_range) {
     exp_parts e = exp_split(t, 1, full_range);

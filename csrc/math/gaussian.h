@@ -41,3 +41,29 @@ INLINE vec size_up_to(vec x, double limit, bool full_range) {
 /* Phi(-a) = e^(-a^2 / 2) / normal_divisor(a), and erfc(a) = e^(-a^2) / erfc_divisor(a). */
 INLINE vec normal_divisor(vec a) { return tail_divisor(a, 2, NORMAL_SLOPE, rational(a, NORMAL)); }
 INLINE vec erfc_divisor(vec a) { return tail_divisor(a, 1, ERFC_SLOPE, rational(a, ERFC)); }
+
+/* Beyond its fit, sqrt(pi) a e^(a^2) erfc(a) is 1 - t S(t) with t = 1 / (2 a^2). This is S, the
+ * series 1 - 3 t + 15 t^2 - ... */
+#define ERFC_FITTED BY_PRECISION(10.1, 27.3)
+INLINE vec far_tail_series(vec t) {
+    vec sum = splat(1);
+    for (int k = BY_PRECISION(5, 8); k; k--) sum = neg_mul_add(mul(t, 2 * k + 1), sum, 1);
+    return sum;
+}
+
+/* e^(a^2) erfc(a), for any a >= 0. */
+INLINE vec scaled_erfc(vec a) {
+    vec near = divide(1, erfc_divisor(at_most(a, ERFC_FITTED)));
+    mask far = greater(a, ERFC_FITTED);
+    if (USUALLY(!any(far))) return near;
+    vec t = divide(0.5, mul(a, a));
+    return where(far, divide(mul(neg_mul_add(t, far_tail_series(t), 1), ERF_PEAK_SLOPE / 2), a),
+                 near);
+}
+
+/* factor e^(a^2), for a >= 0. */
+INLINE vec rising_gaussian(vec a, vec factor, bool full_range) {
+    a = size_up_to(a, ERFC_LIMIT, full_range);
+    exp_parts e = gaussian_split(a, -1, full_range);
+    return uncap(mul(capped_exp(e), factor), e);
+}

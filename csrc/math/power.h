@@ -23,8 +23,7 @@ INLINE pair pair_product(pair a, pair b) {
 /* With u = r / (1 + r/2), log(1 + r) = 2 atanh(u/2) = u + u^3 (1/12 + u^2/80 + u^4/448 + ...).
  * Here |u| < 0.344, so all after the 1/12 is under 2^-12 of the sum, and needs no second word.
  * Where the logarithm is infinite or NaN, so is the high word, and the low one means nothing. */
-INLINE pair precise_log(vec a) {
-    log_parts parts = log_split(a);
+INLINE pair precise_log_of(log_parts parts) {
     vec r = parts.r, divisor = mul_add(r, 0.5, 1), divisor_low = mul_add(r, 0.5, sub(1, divisor));
     vec inverse = divide(1, divisor), u = mul(r, inverse);
     vec u_low = mul(neg_mul_add(u, divisor_low, neg_mul_add(u, divisor, r)), inverse);
@@ -47,6 +46,8 @@ INLINE pair precise_log(vec a) {
     pair whole = exact_product(n, splat(LN2)), sum = ordered_sum(whole.high, fraction.high);
     return (pair){sum.high, add(add(mul_add(n, LN2_LOW, whole.low), low), sum.low)};
 }
+
+INLINE pair precise_log(vec a) { return precise_log_of(log_split(a)); }
 
 /* The most that `rescale` can apply, and more than any factor that occurs can make up for. */
 #define POWER_LIMIT BY_PRECISION(170, 1400)

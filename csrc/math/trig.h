@@ -7,7 +7,7 @@
 #define TRIG_ORDINARY BY_PRECISION(0x1p16f, 0x1p30)
 
 typedef struct {
-    vec r, tagged; /* only the lowest bit of n counts */
+    vec r, tagged; /* only the lowest bit of n counts, or two if the spacing is 1 */
 } angle;
 
 /* Payne and Hanek's reduction. Of the digits of 2/pi, the earlier ones only add whole turns to

@@ -13,6 +13,8 @@ BINARY_OP(divide) { return divide(x, y); }
 BINARY_OP(maximum) { return where(equal(x, y), and_bits(x, y), nan_where_nan(y, at_least(x, y))); }
 BINARY_OP(minimum) { return where(equal(x, y), or_bits(x, y), nan_where_nan(y, at_most(x, y))); }
 
+BINARY_OP(copysign) { return signed_like(y, magnitude(x)); }
+
 /* For programs, which use these where they give the bits of the ops above. */
 INLINE vec add_product_formula(vec z, vec x, vec y, const double *p) { return add(z, mul(x, y)); }
 INLINE vec subtract_product_formula(vec z, vec x, vec y, const double *p) {

@@ -9,6 +9,10 @@ FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, full_range); }
 BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
+/* As exp, with an exact reduction. Worst: WORST_EXP2. */
+FORWARD_BY_RANGE(exp2, EXP_ORDINARY) { return scaled_exp2(x, 1, full_range); }
+BACKWARD(exp2) { return mul(dy, BY_RANGE(x, EXP_ORDINARY, scaled_exp2, x, LN2)); }
+
 /* 2^n expm1(r) + (2^n - 1), with |r| <= ln(2) / 2. Worst: 2.01 ULP at 0.38423. */
 FORWARD_BY_RANGE(expm1, EXP_ORDINARY) { return scaled_expm1(x, 1, full_range); }
 BACKWARD(expm1) { return exp_grad_formula(dy, x, p); }

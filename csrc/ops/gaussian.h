@@ -75,3 +75,22 @@ FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     return where(less(x, 0), sub(2, tail), tail);
 }
 BACKWARD(erfc) { return negate(erf_grad_formula(dy, x, p)); }
+
+/* The tail without its Gaussian, and for x < 0, 2 e^(x^2) less that. Worst: WORST_ERFCX. */
+FORWARD(erfcx) {
+    vec tail = scaled_erfc(magnitude(x)), left = at_most(x, 0);
+    if (!any(less(x, 0))) return tail;
+    vec rising = BY_RANGE(left, ERFC_ORDINARY, rising_gaussian, left, splat(2));
+    return where(less(x, 0), sub(rising, tail), tail);
+}
+
+/* 2 x erfcx(x) - 2 / sqrt(pi) would cancel, so what remains of it has a fit of its own. */
+BACKWARD(erfcx) {
+    vec a = magnitude(x), fitted = at_most(a, ERFC_FITTED), inverse = divide(1, a);
+    vec near = divide(mul(rational(fitted, ERFC_EXCESS), ERF_PEAK_SLOPE), erfc_divisor(fitted));
+    vec series = far_tail_series(mul(mul(inverse, 0.5), inverse));
+    vec fall =
+        where(greater(a, ERFC_FITTED), divide(divide(mul(series, ERF_PEAK_SLOPE / 2), a), a), near);
+    vec rising = rising_gaussian(a, mul(at_most(a, ERFC_LIMIT), 4), true);
+    return mul(dy, negate(where(less(x, 0), add(rising, fall), fall)));
+}

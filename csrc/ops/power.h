@@ -60,3 +60,28 @@ INLINE vec exponent_grad_formula(vec dz, vec x, vec y, const double *p) {
     slope = where(less(y, 0), slope, zero_where(equal(x, 0), slope));
     return product_or_zero(nan_where_nan(y, slope), dz);
 }
+
+/* The powers of ten that the type can hold are exact. Worst in a float64 sample: WORST_EXP10. */
+FORWARD(exp10) {
+    return precise_exp(pair_product((pair){x, splat(0)}, (pair){splat(LN10), splat(LN10_LOW)}),
+                       NULL);
+}
+
+/* |x| = 2^(3 n) m with m in [0.35, 2.83]. A fit gives m's root to three digits (float64: six), and
+ * the series of (1 - h)^(-1/3) triples those. The root of a cube is exact. Worst: WORST_CBRT. */
+FORWARD(cbrt) {
+    log_parts parts = log_split(magnitude(x));
+    vec twos = log_exponent(parts), tagged = mul_add(twos, 1.0 / 3, ROUNDER);
+    vec odd = neg_mul_add(sub(tagged, ROUNDER), 3, twos); /* -1, 0 or 1 */
+    vec m = times_power_of_two(add(parts.r, 1), add(odd, ROUNDER));
+    vec of_odd = mul_add(mul_add(odd, CBRT_2_EVEN, CBRT_2_ODD), odd, 1);
+    vec y = mul(polynomial(parts.r, CBRT), of_odd);
+    pair square = exact_product(y, y);
+    vec h = divide(neg_mul_add(square.low, y, neg_mul_add(square.high, y, m)), m);
+    y = times_power_of_two(mul_add(mul(y, h), mul_add(h, 2.0 / 9, 1.0 / 3), y), tagged);
+    return where(beyond(twos, LARGEST), x, signed_like(x, y));
+}
+BACKWARD(cbrt) {
+    vec y = cbrt_formula(x, p);
+    return mul(dy, divide(1.0 / 3, mul(y, y)));
+}

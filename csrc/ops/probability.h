@@ -33,6 +33,14 @@ BACKWARD(erfinv) {
     return mul(dy, divide(ERFC_SLOPE / 2, mul(sub(1, magnitude(x)), divisor)));
 }
 
+/* As erfinv, without rounding 1 - x. Worst in a float64 sample: WORST_ERFCINV. */
+INLINE vec smaller_tail(vec x) { return at_most(add(x, 0), sub(2, x)); }
+FORWARD(erfcinv) { return negate(inverse_erf(exact_sum(x, splat(-1)), smaller_tail(x), false)); }
+BACKWARD(erfcinv) {
+    vec divisor = erfc_divisor(size_up_to(erfcinv_formula(x, p), ERFC_LIMIT, true));
+    return mul(dy, divide(divide(-ERFC_SLOPE / 2, divisor), smaller_tail(x)));
+}
+
 /* Phi(x): the tail at |x|, mirrored for x > 0. Worst: 3.47 ULP at -3.8463. */
 FORWARD_BY_RANGE(ndtr, NORMAL_ORDINARY) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range);
@@ -42,6 +50,27 @@ FORWARD_BY_RANGE(ndtr, NORMAL_ORDINARY) {
 BACKWARD(ndtr) {
     return mul(dy,
                gaussian_times(size_up_to(x, NORMAL_LIMIT, true), 0.5, splat(NORMAL_PEAK), true));
+}
+
+/* log1p of minus the tail, or for x < 0, -x^2 / 2 less the logarithm of the tail's divisor. Beyond
+ * the divisor's fit, the square dwarfs its error. Worst: WORST_LOG_NDTR. */
+FORWARD(log_ndtr) {
+    vec a = magnitude(x), right = at_least(x, 0), fit = rational(at_most(a, 0x1p20), NORMAL);
+    vec divisor = tail_divisor(at_most(a, 0x1p60), 2, NORMAL_SLOPE, fit);
+    vec tail =
+        BY_RANGE(right, NORMAL_ORDINARY, gaussian_over, at_most(right, NORMAL_LIMIT), 0.5, divisor);
+    vec log = log_one_plus(where(less(x, 0), sub(divisor, 1), negate(tail)));
+    return where(less(x, 0), mul_sub(mul(a, -0.5), a, log), log);
+}
+
+/* The density over Phi(x), which far to the left is -x. */
+BACKWARD(log_ndtr) {
+    vec a = magnitude(x), near = at_most(a, NORMAL_LIMIT);
+    vec left =
+        where(greater(a, 0x1p30), a, divide(2 * NORMAL_PEAK, scaled_erfc(mul(a, SQRT_HALF))));
+    vec share = sub(1, gaussian_over(near, 0.5, normal_divisor(near), true));
+    return mul(
+        dy, where(less(x, 0), left, gaussian_times(near, 0.5, divide(NORMAL_PEAK, share), true)));
 }
 
 /* sqrt(2) erfinv(2 x - 1), without rounding the argument. Worst: 2.63 ULP at 0.026767. */
@@ -67,6 +96,22 @@ BINARY_OP(xlog1py) { return weighted(x, y, log_one_plus(y)); }
 /* -x log x, and -inf below 0. Worst: 1.67 ULP at 1.7616. */
 FORWARD(entr) { return where(less(x, 0), -INF, xlogy_formula(negate(x), x, p)); }
 BACKWARD(entr) { return mul(dy, sub(-1, natural_log(log_split(x)))); }
+
+/* x log(x / y). The digits are divided apart from the exponents, so nothing overflows, and what the
+ * quotient rounds away is added back. Worst in a float64 sample: WORST_REL_ENTR. */
+BINARY_OP(rel_entr) {
+    log_parts above = log_split(x), below = log_split(y);
+    vec top = add(above.r, 1), bottom = add(below.r, 1), ratio = divide(top, bottom);
+    vec lost = divide(neg_mul_add(ratio, bottom, top), top);
+    log_parts parts = log_split_normal(ratio);
+    parts.shift = add(parts.shift, sub(above.shift, below.shift));
+    pair log = precise_log_of(parts);
+    vec low = mul(x, add(log.low, mul_add(mul(lost, 0.5), lost, lost)));
+    vec z = mul_add(x, log.high, zero_where(beyond(low, LARGEST), low));
+    z = where(either(less(x, 0), less_equal(y, 0)), INF, z);
+    z = zero_where(equal(where(less(y, 0), 1, x), 0), z);
+    return nan_where_nan(x, nan_where_nan(y, z));
+}
 
 /* x - y in two words. Equal infinities are a tie. */
 INLINE pair gap_between(vec x, vec y) {

@@ -12,6 +12,19 @@ FORWARD_BY_RANGE(cos, TRIG_ORDINARY) { return sine(magnitude(x), 1, full_range);
 BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
+/* A polynomial for cos r - 1 or sin r on |r| <= pi/4, by the quadrant. Worst in a float64 sample:
+ * WORST_COSM1. */
+FORWARD_BY_RANGE(cosm1, TRIG_ORDINARY) {
+    angle parts = reduce_angle(magnitude(x), 1, 0, full_range);
+    pair z = exact_product(parts.r, parts.r);
+    vec dip = mul_add(z.high, -0.5,
+                      mul_add(mul(z.high, z.high), polynomial(z.high, COS), mul(z.low, -0.5)));
+    vec beyond_half = shift_left(parts.tagged, FA_BITS - 2);
+    vec r = xor_bits(parts.r, sign_bit(beyond_half));
+    vec odd = neg_mul_add(polynomial(z.high, SIN), mul(z.high, r), sub(-1, r));
+    return where_sign(sign_if_odd(parts), odd, where_sign(beyond_half, sub(-2, dip), dip));
+}
+
 /* A polynomial for r cot r on |r| <= pi/4, and one division. Worst: 2.64 ULP at 30481. */
 FORWARD_BY_RANGE(tan, TRIG_ORDINARY) { return tangent(x, full_range); }
 BACKWARD(tan) {
@@ -46,11 +59,15 @@ FORWARD(acos) {
 }
 BACKWARD(acos) { return negate(asin_grad_formula(dy, x, p)); }
 
+/* For r in [0, 1]. */
+INLINE vec arctangent_core(vec r) {
+    vec z = mul(r, r);
+    return mul_add(rational(z, ATAN), mul(z, r), r);
+}
+
 /* A fit on [0, 1], and pi/2 - atan(1 / a) beyond it. Worst: 2.21 ULP at 1.2012. */
 FORWARD(atan) {
-    vec a = magnitude(x);
-    vec r = at_most(divide(1, a), a), z = mul(r, r);
-    vec core = mul_add(rational(z, ATAN), mul(z, r), r);
+    vec a = magnitude(x), core = arctangent_core(at_most(divide(1, a), a));
     return signed_like(x, where(bits_greater(a, 1), sub(HALF_PI, core), core));
 }
 /* 1 / (1 + x^2), scaled so that the square cannot overflow while the result is above zero. */

@@ -12,3 +12,7 @@ static inline bool is_costly(const fa_step *step) {
 static inline const fa_moves *moves_for(size_t size) {
     return fa_kernels_for(size == sizeof(double) ? FA_FLOAT64 : FA_FLOAT32)->moves;
 }
+
+static inline bool is_plain(const fa_step *step) {
+    return fa_elementwise_info[step->kernel].traits & PLAIN;
+}

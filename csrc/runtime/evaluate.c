@@ -110,7 +110,8 @@ static char *tile_of(const evaluation *e, const workspace *w, int slot) {
 /* The format in which the steps get an input. */
 static fa_format format_for_steps(const evaluation *e, const layout *l) {
     fa_format own = l->array->format, computing = e->call->computing;
-    return fa_kernels_take(own, computing) && !e->program->has_chains ? own : computing;
+    const bool converts = !e->program->has_chains && !e->program->has_plain_steps;
+    return converts && fa_kernels_take(own, computing) ? own : computing;
 }
 
 workspace fa_open_workspace(const evaluation *e, int thread, size_t index) {
@@ -157,7 +158,7 @@ static inline void open_input(const evaluation *e, const workspace *w, int k, si
 static inline bool kernels_can_store(const evaluation *e, const workspace *w, int k, size_t count) {
     const layout *l = &e->outputs[k];
     return l->is_dense && count <= w->positions[l - e->inputs].run && !e->where &&
-           needs_no_cast(l->array, e->call->computing);
+           steps_can_take(e->program, l->array, e->call->computing);
 }
 
 bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count) {

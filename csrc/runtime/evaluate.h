@@ -43,6 +43,10 @@ static inline const double *parameters_of(const fa_step *step, const fa_call *ca
     return step->parameters == FA_NONE ? call->parameters : call->numbers + step->parameters;
 }
 
+static inline bool steps_can_take(const fa_program *p, const fa_array *array, fa_format computing) {
+    return needs_no_cast(array, computing) && (array->format == computing || !p->has_plain_steps);
+}
+
 /* Chains run on whole blocks, so they need tiles for a stretch that is not. */
 static inline size_t ragged_end(const evaluation *e, size_t count) {
     return e->program->has_chains ? count & (2 * e->kernels->lanes - 1) : 0;

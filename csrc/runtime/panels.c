@@ -47,13 +47,13 @@ static size_t describe(panel_plan *plan, int k, const fa_array *array, bool per_
     starts->spans = plan->spans[k], row->spans = plan->spans[k] + plan->across.ndim + 1;
     fa_lay_out(starts, array, call->shape, &plan->across);
     fa_lay_out(row, array, call->shape, per_row ? &(axis_order){0} : &plan->along);
-    bool is_plain = (array->format == FA_KEEP || needs_no_cast(array, call->computing)) &&
-                    !array->swapped && !array->misaligned && row->ndim == 1;
+    bool as_it_lies = (array->format == FA_KEEP || needs_no_cast(array, call->computing)) &&
+                      !array->swapped && !array->misaligned && row->ndim == 1;
     plan->batch.arrays[k] = (fa_row_array){.data = array->data,
                                            .along = per_row ? 0 : row->spans->stride,
                                            .across = starts->spans->stride,
                                            .format = array->format,
-                                           .is_plain = is_plain,
+                                           .is_plain = as_it_lies,
                                            .per_row = per_row,
                                            .layout = row};
     return starts->spans->extent;

@@ -22,6 +22,8 @@ static const char *check_step(const fa_program *p, const fa_step *step) {
         if ((step->sources[k] != FA_NONE) != (k < arity)) return "the wrong number of sources";
     if (step->addend != FA_NONE && arity > 2) return "a kernel of three sources takes no addend";
     if (step->factor != FA_NONE && arity > 1) return "only a kernel of one source takes a factor";
+    if (is_plain(step) && (step->addend != FA_NONE || step->factor != FA_NONE))
+        return "a plain kernel takes no addend or factor";
     if (step->divides && !is_costly(step)) return "only a costly kernel divides by its factor";
     if (step->parameters != FA_NONE &&
         !is_in_range(step->parameters, 0, p->number_count - FA_MAX_PARAMETERS + 1))
@@ -78,7 +80,7 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
     int reads[MOST_READS];
     memset(serves, 0, (size_t)slot_count * sizeof *serves);
     for (int k = 0; k < p->output_count; k++) serves[p->results[k]] |= 1u << k;
-    p->cost = 0, p->costly_steps = 0, p->has_chains = false;
+    p->cost = 0, p->costly_steps = 0, p->has_chains = p->has_plain_steps = false;
     for (int index = p->step_count - 1; index >= 0; index--) {
         fa_step *step = &p->steps[index];
         if (step->target == FA_PREVIOUS)
@@ -92,6 +94,7 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
                 p->cost += (size_t)fa_elementwise_info[FA_KERNEL_add].cost;
         }
         p->cost += (size_t)fa_elementwise_info[step->kernel].cost;
+        p->has_plain_steps |= is_plain(step);
         p->costly_steps += step->length == 1 && is_costly(step);
     }
     memcpy(p->input_serves, serves, (size_t)p->input_count * sizeof *serves);

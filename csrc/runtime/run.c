@@ -22,7 +22,7 @@ static bool run_brief(const fa_program *p, const fa_call *call) {
     for (int k = 0; k <= p->input_count; k++) {
         const fa_array *array = &call->arrays[k];
         slots[k] = stream_at(array->data, array->format);
-        if (!is_c_block(array, call) || !needs_no_cast(array, call->computing)) return false;
+        if (!is_c_block(array, call) || !steps_can_take(p, array, call->computing)) return false;
     }
     fa_apply(fa_kernels_for(call->computing), slots, p->steps,
              &(fa_target){slots[p->input_count], NULL, 0}, parameters_of(p->steps, call), count);

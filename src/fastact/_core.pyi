@@ -20,6 +20,7 @@ ELEMENTWISE_KERNELS: dict[str, int]
 COSTLY_KERNELS: set[str]
 LINKS: set[tuple[str, int]]
 MAX_LINKS: int
+PLAIN_KERNELS: set[str]
 PREVIOUS: int
 ROW_KERNELS: dict[str, int]
 

@@ -116,7 +116,7 @@ static void compare_elementwise(int kernel) {
     const fa_kernel_info *info = &fa_elementwise_info[kernel];
     fa_step step = step_for(kernel);
     for (int set = 0; set < 3; set++) compare_steps(&step, 1, parameters[set]);
-    if (info->arity > 2) return;
+    if (info->arity > 2 || info->traits & PLAIN) return;
     step.addend = 2;
     if (info->arity == 1) step.factor = 1, step.divides = info->cost >= FA_COSTLY;
     compare_steps(&step, 1, parameters[0]);
@@ -136,6 +136,7 @@ enum {
 
 static bool is_possible(const fa_kernel_info *info, int shape) {
     bool costly = info->cost >= FA_COSTLY, narrow = fa_size_of(format) == 2;
+    if (info->traits & PLAIN) return !shape && !narrow;
     return !(shape & ADDS && info->arity > 2) && !(shape & MULTIPLIES && info->arity > 1) &&
            !(shape & DIVIDES && !(shape & MULTIPLIES && costly)) && !(shape & WIDENS && !narrow) &&
            !(shape & STREAMS && narrow && !(shape & WIDENS)) && !(shape & PREFETCHES && !costly);
@@ -210,7 +211,7 @@ static void run_row_op(int op, int variant, int rank, const intptr_t *shape,
     if (info->traits & TAKES_CLASSES) arrays[1] = matrix(classes, FA_INT16, per_class);
     if (info->traits & DY_PER_ROW) out[-1].strides = per_row;
     bool reduces = is_weighted || op == FA_ROW_KERNEL_logsumexp ||
-                   op == FA_ROW_KERNEL_cross_entropy || op >= FA_ROW_KERNEL_layer_norm_statistics;
+                   op == FA_ROW_KERNEL_cross_entropy || op >= FA_ROW_KERNEL_sum;
     *out = matrix(results[rank], format, reduces ? per_row : strides), out->reduced = reduces;
     for (int k = 1; k <= 2; k++) {
         char *place = results[rank] + (COUNT - k * shape[1]) * size;
@@ -228,6 +229,9 @@ static void compare_rows(intptr_t length, bool columns) {
     intptr_t strides[] = {columns ? size : length * size, columns ? rows * size : size};
     intptr_t packed[] = {strides[0], columns ? ordinary[0] * size : size};
     for (int op = 0; fa_row_info[op].name; op++) {
+        /* The norms' gradients run these, which are unspecified for a row that holds a NaN. */
+        if (op == FA_ROW_KERNEL_layer_norm_statistics || op == FA_ROW_KERNEL_rms_norm_statistics)
+            continue;
         for (int variant = 0; variant < 3; variant++) {
             for (int rank = 0; rank < 2; rank++) run_row_op(op, variant, rank, shape, strides);
             compare(fa_row_info[op].name);

@@ -9,7 +9,7 @@ cdef extern from "fastact.h" nogil:
         FA_INT8, FA_INT16, FA_INT64, FA_UINT8, FA_UINT16, FA_UINT64
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
-        FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_HAD_MASK
+        FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_PLAIN, FA_HAD_MASK
         FA_MAX_STAGES, FA_MAX_LOCALS
 
     ctypedef struct fa_array:
@@ -64,7 +64,7 @@ cdef extern from "fastact.h" nogil:
 
     ctypedef struct fa_kernel_info:
         const char *name
-        int arity, cost
+        int arity, cost, traits
 
     ctypedef struct fa_link_info:
         int kernel, arity, position

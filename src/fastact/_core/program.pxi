@@ -25,6 +25,9 @@ ROW_KERNELS = kernels_by_name(c.fa_row_info)
 COSTLY_KERNELS = {
     name for name, k in ELEMENTWISE_KERNELS.items() if c.fa_elementwise_info[k].cost >= c.FA_COSTLY
 }
+PLAIN_KERNELS = {
+    name for name, k in ELEMENTWISE_KERNELS.items() if c.fa_elementwise_info[k].traits & c.FA_PLAIN
+}
 
 
 @cython.final

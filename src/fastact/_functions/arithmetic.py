@@ -200,3 +200,17 @@ def size(x: ArrayLike, /) -> np.int64:
     6
     """
     return np.int64(math.prod(np.shape(x)))
+
+
+@elementwise()
+def cbrt(x: Data, /) -> Any:
+    """The cube root, exact for a cube.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.cbrt([-27.0, 0.125])
+    array([-3. ,  0.5])
+    """

@@ -158,3 +158,35 @@ def xlogy(
     >>> fastact.xlogy([0.0, 2.0], [0.0, 0.5])
     array([ 0.        , -1.38629436])
     """
+
+
+@with_activation(activated("atan2"))
+def atan2(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(the angle whose tangent is x / y), from -pi to pi, as `np.arctan2(x, y)` has it.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.atan2([1.0, 0.0], [1.0, -1.0])
+    array([0.78539816, 3.14159265])
+    """
+
+
+@with_activation(activated("hypot"))
+def hypot(
+    x: Data, y: Data, activation: ActivationLike = None, *, axis: OneAxis | None = None
+) -> Any:
+    """activation(sqrt(x**2 + y**2)), which overflows nowhere on the way.
+
+    $pair
+    $call
+
+    Examples
+    --------
+    >>> fastact.hypot([3.0, 3e300], [4.0, 4e300])
+    array([5.e+000, 5.e+300])
+    """

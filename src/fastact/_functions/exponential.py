@@ -25,6 +25,20 @@ def exp(x: Data, /) -> Any:
 
 
 @elementwise()
+def exp2(x: Data, /) -> Any:
+    """2 ** x, exact for a whole x.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.exp2([-1.0, 10.0])
+    array([5.000e-01, 1.024e+03])
+    """
+
+
+@elementwise()
 def expm1(x: Data, /) -> Any:
     """exp(x) - 1, accurate near 0 too.
 

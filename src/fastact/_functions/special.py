@@ -249,6 +249,132 @@ def xlog1py(x: Data, y: Data, /) -> Any:
     """
 
 
+@ufunc("rel_entr")
+def rel_entr(x: Data, y: Data, /) -> Any:
+    """x * log(x / y); 0 for an x of 0, and inf if either is negative.
+
+    $operands
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.rel_entr([0.0, 0.5], [0.0, 0.25])
+    array([0.        , 0.34657359])
+    """
+
+
+@ufunc("log_ndtr")
+def log_ndtr(x: Data, /) -> Any:
+    """log(ndtr(x)), which keeps its digits in both tails.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.log_ndtr([-100.0, 10.0])
+    array([-5.00552421e+03, -7.61985302e-24])
+    """
+
+
+@ufunc("erfcx")
+def erfcx(x: Data, /) -> Any:
+    """exp(x**2) * erfc(x).
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.erfcx([0.0, 100.0])
+    array([1.        , 0.00564161])
+    """
+
+
+@ufunc("erfcinv")
+def erfcinv(x: Data, /) -> Any:
+    """The inverse of `erfc`.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.erfcinv([1e-100, 1.5])
+    array([15.0655747 , -0.47693628])
+    """
+
+
+@ufunc("gammaln")
+def gammaln(x: Data, /) -> Any:
+    """The logarithm of the size of the gamma function.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.gammaln([1.0, 5.0])
+    array([0.        , 3.17805383])
+    """
+
+
+@ufunc("digamma")
+def digamma(x: Data, /) -> Any:
+    """The derivative of `gammaln`.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.digamma([1.0])
+    array([-0.57721566])
+    """
+
+
+@ufunc("betaln")
+def betaln(x: Data, y: Data, /) -> Any:
+    """gammaln(x) + gammaln(y) - gammaln(x + y), without their cancellation.
+
+    $operands
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.betaln([2.0, 0.5], [3.0, 1e20])
+    array([ -2.48490665, -22.45348599])
+    """
+
+
+@ufunc("cosm1")
+def cosm1(x: Data, /) -> Any:
+    """cos(x) - 1, accurate near 0 too.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.cosm1([1e-10])
+    array([-5.e-21])
+    """
+
+
+@ufunc("exp10")
+def exp10(x: Data, /) -> Any:
+    """10 ** x, exact where the dtype can hold that.
+
+    $x
+    $call
+
+    Examples
+    --------
+    >>> fastact.special.exp10([-1.0, 3.0])
+    array([1.e-01, 1.e+03])
+    """
+
+
 @by_rows("special_softmax")
 def softmax(x: Data, axis: Axes = None) -> Any:
     """exp(x) / sum(exp(x)), by default over the whole array.

@@ -12,8 +12,9 @@ SAME_NAME = (
     "sign floor ceil trunc square sqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan"
 )
 SAME_NAME += " sinh cosh tanh add subtract multiply divide power maximum minimum logaddexp"
+SAME_NAME += " exp2 cbrt hypot remainder fmod floor_divide copysign"
 KERNELS = {name: name for name in SAME_NAME.split()}
-KERNELS |= {f"arc{name}": f"a{name}" for name in "sin cos tan sinh cosh tanh".split()}
+KERNELS |= {f"arc{name}": f"a{name}" for name in "sin cos tan sinh cosh tanh tan2".split()}
 KERNELS |= {"absolute": "abs", "fabs": "abs", "negative": "neg", "positive": "identity"}
 KERNELS |= {"rint": "round"}
 # Bools are held as 0 and 1.
@@ -24,7 +25,10 @@ COMPARISONS = {name: (name, False) for name in ("less", "less_equal", "equal", "
 COMPARISONS |= {"greater": ("less", True), "greater_equal": ("less_equal", True)}
 
 SCIPYS = {n: n for n in "erf erfc erfinv logit ndtr ndtri entr xlogy xlog1py expm1 log1p".split()}
-SCIPYS |= {"expit": "sigmoid", "log_expit": "log_sigmoid"}
+SCIPYS |= {
+    n: n for n in "gammaln log_ndtr erfcx erfcinv betaln rel_entr cosm1 exp10 exp2 cbrt".split()
+}
+SCIPYS |= {"psi": "digamma", "expit": "sigmoid", "log_expit": "log_sigmoid"}
 
 
 def truth(x: Any) -> Any:

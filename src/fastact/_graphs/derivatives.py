@@ -1,5 +1,6 @@
 """Reverse-mode differentiation of a graph."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
@@ -41,7 +42,41 @@ def through_weighted(
     )
 
 
-# A kernel of one source is not listed: its gradient is the kernel `name_grad`.
+def through_remainder(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    return dz, g.apply("factor_grad", g.apply("neg", dz), g.apply("floor_divide", x, y))
+
+
+def through_fmod(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    size = g.apply("floor_divide", g.apply("abs", x), g.apply("abs", y))
+    quotient = g.apply("copysign", size, g.apply("divide", x, y))
+    return dz, g.apply("factor_grad", g.apply("neg", dz), quotient)
+
+
+def through_copysign(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, None]:
+    signed = g.apply("multiply", dz, g.apply("copysign", g.constant(1.0), y))
+    return g.apply("abs_grad", signed, x), None
+
+
+def through_betaln(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, ...]:
+    of_sum = g.apply("digamma", g.apply("add", x, y))
+    slopes = (g.apply("subtract", g.apply("digamma", own), of_sum) for own in (x, y))
+    return tuple(g.apply("multiply", dz, slope) for slope in slopes)
+
+
+def through_rel_entr(g: Graph, dz: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    log = g.apply("subtract", g.apply("log", x), g.apply("log", y))
+    return (
+        g.apply("factor_grad", dz, g.apply("add", log, g.constant(1.0))),
+        g.apply("factor_grad", g.apply("neg", dz), g.apply("dividend_grad", x, y)),
+    )
+
+
+def through_exp10(g: Graph, dz: Value, x: Value) -> tuple[Value]:
+    slope = g.apply("multiply", g.apply("exp10", x), g.constant(math.log(10)))
+    return (g.apply("multiply", dz, slope),)
+
+
+# The gradient of any other kernel, which has one source, is the kernel `name_grad`.
 PARTIALS: dict[str, Partials] = {
     ALIAS: through_alias,
     **dict.fromkeys((CAST, ROUND), lambda g, dz, x: (dz,)),
@@ -64,6 +99,20 @@ PARTIALS: dict[str, Partials] = {
     ),
     "xlogy": partial(through_weighted, "log", 0.0),
     "xlog1py": partial(through_weighted, "log1p", 1.0),
+    "atan2": lambda g, dz, x, y: (
+        g.apply("atan2_grad", dz, y, x),
+        g.apply("atan2_grad", g.apply("neg", dz), x, y),
+    ),
+    "hypot": lambda g, dz, x, y: (g.apply("hypot_grad", dz, x, y), g.apply("hypot_grad", dz, y, x)),
+    "remainder": through_remainder,
+    "fmod": through_fmod,
+    "copysign": through_copysign,
+    "betaln": through_betaln,
+    "rel_entr": through_rel_entr,
+    "exp10": through_exp10,
+    "gammaln": lambda g, dz, x: (g.apply("multiply", dz, g.apply("digamma", x)),),
+    "cosm1": lambda g, dz, x: (g.apply("cos_grad", dz, x),),
+    "floor_divide": lambda *_: (None, None),
     "where": lambda g, dz, condition, a, b: (
         None,
         g.apply("where", condition, dz, g.constant(0.0)),

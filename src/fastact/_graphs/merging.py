@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeGuard
 
-from .._core import COSTLY_KERNELS, LINKS, MAX_LINKS, PREVIOUS
+from .._core import COSTLY_KERNELS, LINKS, MAX_LINKS, PLAIN_KERNELS, PREVIOUS
 from .graph import CONSTANT, Graph, Node, Setting, Value
 
 
@@ -93,7 +93,9 @@ def chained(loops: Loops, movable: set[Value]) -> Loops:
 
 
 def takes_factor(step: Step | None) -> TypeGuard[Step]:
-    return step is not None and len(step.sources) == 1 and step.factor is None
+    if step is None or step.kernel in PLAIN_KERNELS:
+        return False
+    return len(step.sources) == 1 and step.factor is None
 
 
 def with_addends_and_factors(loops: Loops, movable: set[Value]) -> Loops:
@@ -116,7 +118,7 @@ def with_addends_and_factors(loops: Loops, movable: set[Value]) -> Loops:
         ):
             del loops[step.sources[0]]
             loops[value] = (before._replace(factor=step.sources[1], divides=True),)
-        elif len(step.sources) < 3:
+        elif len(step.sources) < 3 and step.kernel not in PLAIN_KERNELS:
             before = only_step(loops, movable, step.sources[-1])
             if before and before.kernel == "add" and before.addend is None:
                 del loops[step.sources[-1]]
