@@ -86,12 +86,20 @@ static bool may_skip_register(const evaluation *e, int output) {
     return l->array->format == e->call->computing;
 }
 
+enum { LONGEST_PERIOD = 2 * FA_MAX_LANES };
+
 void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order) {
     const fa_program *p = e->program;
     for (int k = 0; k < p->input_count + p->output_count; k++)
         fa_lay_out(&e->inputs[k], &e->call->arrays[k], shape, order);
     if (e->where) fa_lay_out(e->where, e->call->where, shape, order);
 
+    e->patterns = 0, e->longest = e->tile_length;
+    for (int k = 0; k < p->input_count && e->tile_length >= 4 * LONGEST_PERIOD; k++) {
+        const layout *l = &e->inputs[k];
+        if (l->ndim != 2 || l->spans[1].stride || l->spans->extent > LONGEST_PERIOD) continue;
+        e->patterns |= 1u << k, e->longest = e->tile_length - LONGEST_PERIOD - 2 * FA_MAX_LANES;
+    }
     e->wanted = wanted, e->storable = e->reread = 0, e->uncached = e->prefetches = false;
     for (e->first = p->steps; !(e->first->serves & wanted);) e->first++;
     for (e->last = p->steps + p->step_count - 1; !(e->last->serves & wanted);) e->last--;
@@ -136,7 +144,17 @@ static bool is_constant(const layout *l, const position *at, size_t count) {
     return l->spans->stride == 0 && count <= at->run;
 }
 
-static inline void open_input(const evaluation *e, const workspace *w, int k, size_t count) {
+/* A few values that repeat, such as one for each colour, fill their tile once for all stretches. */
+static char *place_in_pattern(const evaluation *e, workspace *w, int k, size_t count, char *tile) {
+    const size_t period = e->inputs[k].spans->extent, phase = w->index % period;
+    const size_t length = fa_smaller(count + period + 2 * FA_MAX_LANES, e->tile_length);
+    if (w->pattern_lengths[k] < length)
+        fa_read(&e->inputs[k], 0, w->pattern_lengths[k] = (uint16_t)length, w->slots[k].format,
+                tile);
+    return tile + phase * fa_size_of(w->slots[k].format);
+}
+
+static inline void open_input(const evaluation *e, workspace *w, int k, size_t count) {
     const layout *l = &e->inputs[k];
     const position *at = &w->positions[k];
     fa_stream *stream = &w->slots[k];
@@ -144,11 +162,13 @@ static inline void open_input(const evaluation *e, const workspace *w, int k, si
     const size_t size = fa_size_of(stream->format), ragged = ragged_end(e, count);
     const bool is_as_stored = stream->format == l->array->format && !l->array->swapped;
     stream->data = tile, stream->step = (uint32_t)size;
-    if (is_constant(l, at, count)) {
+    if (is_constant(l, at, count) && !(e->patterns >> k & 1)) {
         if (!is_as_stored) fa_read(l, w->index, 1, stream->format, tile);
         spread(tile, is_as_stored ? at->here : tile, size), stream->step = 0;
     } else if (is_as_stored && l->is_dense && count <= at->run && !ragged) {
         stream->data = at->here;
+    } else if (e->patterns >> k & 1) {
+        stream->data = place_in_pattern(e, w, k, count, tile);
     } else {
         fa_read(l, w->index, count, stream->format, tile);
         if (ragged) memset(tile + count * size, PADDING, (2 * e->kernels->lanes - ragged) * size);
@@ -212,7 +232,7 @@ static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step 
         fa_apply(e->kernels, slots, step, target, parameters_of(step, e->call), count);
 }
 
-void fa_evaluate(const evaluation *e, const workspace *w, size_t count) {
+void fa_evaluate(const evaluation *e, workspace *w, size_t count) {
     const fa_program *p = e->program;
     fa_stream *slots = w->slots;
     FOR_EACH_BIT (k, e->reread) slots[p->results[k]].data = tile_of(e, w, p->results[k]);

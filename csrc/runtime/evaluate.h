@@ -16,6 +16,8 @@ typedef struct {
     uint32_t wanted;             /* a bit for each output to compute */
     uint32_t storable;           /* and for each of those that its own step may store */
     uint32_t reread;             /* and for those that other outputs depend on */
+    uint32_t patterns;           /* and for each input that repeats a few values */
+    size_t longest;              /* of the stretches that go through tiles */
     const fa_step *first, *last; /* of the steps that they need; of a chain, only the head counts */
     bool uncached, prefetches;
 } evaluation;
@@ -26,6 +28,7 @@ typedef struct {
     char *input_tiles, *flag_tile;
     size_t index;        /* of the next element */
     position *positions; /* of that, in the inputs and then the outputs */
+    uint16_t pattern_lengths[FA_MAX_INPUTS];
 } workspace;
 
 /* Runs shorter than this are gathered into tiles, several at a time. */
@@ -66,8 +69,8 @@ workspace fa_open_workspace(const evaluation *e, int thread, size_t index);
 /* Whether the program is one loop, and can read and write the arrays themselves. */
 bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count);
 
-/* `count` may pass tile_length only if it needs no tiles. */
-void fa_evaluate(const evaluation *e, const workspace *w, size_t count);
+/* `count` may pass `longest` only if it needs no tiles. */
+void fa_evaluate(const evaluation *e, workspace *w, size_t count);
 
 static inline void move_past(const evaluation *e, workspace *w, size_t count) {
     w->index += count;

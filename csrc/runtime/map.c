@@ -14,7 +14,7 @@ enum { BEYOND_ALL_CACHES = 15 << 20, BEYOND_OWN_CACHES = 1 << 20 };
 typedef struct {
     evaluation e;
     int threads;
-    const uint16_t *table; /* null, or all the results: see table.h */
+    const char *table; /* null, or all the results: see table.h */
 } map_job;
 
 static int first_output(const evaluation *e) {
@@ -49,13 +49,12 @@ static size_t next_stretch(const evaluation *e, const workspace *w, int out, siz
         count = e->uncached ? to_end_of_lines(e, run, count) : run;
     }
     const bool is_long = e->uncached || count >= 8 * e->tile_length;
-    if (count > e->tile_length && !fa_needs_no_tiles(e, w, count)) count = e->tile_length;
+    if (count > e->longest && !fa_needs_no_tiles(e, w, count)) count = e->longest;
     if (count >= LONG_RUN) count -= ragged_end(e, count);
     return is_long ? to_first_boundary(&e->inputs[out], &w->positions[out], count) : count;
 }
 
-void fa_map_range(const evaluation *e, const uint16_t *table, size_t index, size_t end,
-                  int thread) {
+void fa_map_range(const evaluation *e, const char *table, size_t index, size_t end, int thread) {
     const int out = first_output(e);
     workspace w = fa_open_workspace(e, thread, index);
     for (size_t count;; move_past(e, &w, count)) {
@@ -144,14 +143,13 @@ bool fa_map(const fa_program *p, const fa_call *call) {
     evaluation *e = &job.e;
     fa_plan_evaluation(e, p, call);
     job.threads = threads_for(e, count);
-    const size_t table_bytes =
-        fa_table_pays(p, call, count / (size_t)job.threads) ? TABLE_BYTES : 0;
+    const size_t table_bytes = fa_table_bytes(p, call, count / (size_t)job.threads);
     char *scratch =
         fa_take_scratch(table_bytes + e->own_bytes + (size_t)job.threads * e->workspace_bytes);
     if (!scratch) return false;
     fa_give_memory(e, scratch + table_bytes, scratch + table_bytes + e->own_bytes);
-    job.table = table_bytes ? (uint16_t *)scratch : NULL;
-    if (job.table) fa_fill_table(e, (uint16_t *)scratch);
+    job.table = table_bytes ? scratch : NULL;
+    if (job.table) fa_fill_table(e, scratch);
 
     if (needs_strips(e, &order)) {
         map_in_strips(&job, &order);

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import StandIn
-from .functions import METHODS, fill, view
+from .functions import METHODS, fill, rearranging
 from .handovers import escape, hand_over
 from .operations import attempt
 from .watching import Handover
@@ -37,7 +37,7 @@ def attribute(x: StandIn, name: str) -> Any:
     if (name == "real" and x.dtype.kind != "c") or (name == "T" and x._is_scalar):
         return x
     if name in ("T", "mT") and not x._is_scalar:
-        return view(getattr)(x, name)
+        return rearranging(getattr)(x, name)
     if name in ("flags", "strides"):
         x._give_memory()
         x._tape.flush(only_for_stores=True)

@@ -10,16 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._core import Operands, StandIn, is_real_scalar, record_cast, record_clip, record_where
-from . import reductions
+from . import composites, reductions
+from .composites import rounded, sample_of
 from .handovers import is_real
-from .pending_views import hollow, of_scalar, pending_view
-
-
-def sample_of(x: Any) -> Any:
-    """Something small that promotes as x does."""
-    if type(x) is StandIn and x._is_weak:
-        return 1.0
-    return np.ones(1, x.dtype) if type(x) in (StandIn, np.ndarray) else x
+from .pending_views import hollow, of_scalar, pending_view, rearranged
 
 
 def cast(x: StandIn, value: Any, dtype: Any, order: str | None, like: Any = None) -> Any:
@@ -46,7 +40,21 @@ def astype(
         return x if order == "K" else None
     if not np.can_cast(x.dtype, dtype, casting):
         return None
-    return as_scalar_if(x._is_scalar, cast(x, x, dtype, order))
+    result = cast(x, x, dtype, order)
+    if result is None and x.dtype.kind in "iu" and np.dtype(dtype).kind in "iu":
+        result = wrapped(x, np.dtype(dtype), order)
+    return as_scalar_if(x._is_scalar, result)
+
+
+def wrapped(x: StandIn, dtype: np.dtype[Any], order: Any) -> Any:
+    """To an integer type that cannot hold all of x's. In memory, NumPy does that more quickly."""
+    if x._array is not None:
+        x._tape.flush(only_for_stores=True)
+        return x._tape.adopt(x._array.astype(dtype, order))
+    if max(x.itemsize, dtype.itemsize) > 4:
+        return None
+    lowest, wide = np.iinfo(dtype).min, "f4" if max(x.itemsize, dtype.itemsize) < 4 else "f8"
+    return cast(x, (x.astype(wide) - lowest) % 256.0**dtype.itemsize + lowest, dtype, order)
 
 
 def copy(x: StandIn, order: str = "C") -> Any:
@@ -96,10 +104,6 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     return result if result.dtype == dtype else None
 
 
-def rounded(x: StandIn, decimals: int = 0) -> Any:
-    return None if decimals or x.dtype.kind in "biuc" else np.rint(x)
-
-
 def where(*given: Any) -> Any:
     tape = Operands(given).tape
     return record_where(tape, *given) if tape and len(given) == 3 else None
@@ -118,6 +122,16 @@ def view(function: Callable[..., Any]) -> Callable[..., Any]:
             return None
         parts = [x if part is x._array else x._tape.adopt(part, x) for part in parts]
         return parts if type(result) is list else parts[0]
+
+    return viewing
+
+
+def rearranging(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One that gives a view of all of x, whatever its lengths."""
+
+    def viewing(x: StandIn, *given: Any, **named: Any) -> Any:
+        pending = rearranged(x, lambda array: function(array, *given, **named))
+        return view(function)(x, *given, **named) if pending is None else pending
 
     return viewing
 
@@ -165,15 +179,14 @@ def of_dtypes(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *given, **named: function(*map(sample_of, given), **named)
 
 
-VIEW_FUNCTIONS = "transpose swapaxes moveaxis flip split array_split"
+VIEW_FUNCTIONS = "split array_split broadcast_to"
+REARRANGING_FUNCTIONS = "transpose swapaxes moveaxis flip fliplr flipud"
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.copy: lambda x, order="K", subok=False: cast(x, x, x.dtype, order),
     np.full_like: full_like,
     np.zeros_like: filled_with(0),
     np.empty_like: filled_with(0),
     np.ones_like: filled_with(1),
-    np.round: rounded,
-    np.around: rounded,
     np.reshape: lambda x, shape, order="C": reshape(x, shape, order=order),
     np.ravel: ravel,
     np.squeeze: squeeze,
@@ -183,6 +196,8 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ndim: lambda x: x.ndim,
     np.size: lambda x, axis=None: np.size(hollow(x), axis),
     **{getattr(np, name): view(getattr(np, name)) for name in VIEW_FUNCTIONS.split()},
+    **{getattr(np, name): rearranging(getattr(np, name)) for name in REARRANGING_FUNCTIONS.split()},
+    **composites.FUNCTIONS,
     **reductions.FUNCTIONS,
 }
 if hasattr(np, "astype"):
@@ -191,6 +206,7 @@ if hasattr(np, "astype"):
 FUNCTIONS_OF_ANY: dict[Any, Callable[..., Any]] = {
     np.where: where,
     np.clip: clip,
+    **composites.FUNCTIONS_OF_ANY,
     **{f: of_dtypes(f) for f in (np.result_type, np.iscomplexobj, np.isrealobj, np.common_type)},
 }
 METHODS: dict[str, Callable[..., Any]] = {
@@ -202,7 +218,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "ravel": ravel,
     "flatten": flatten,
     "squeeze": squeeze,
-    "transpose": view(lambda array, *axes: array.transpose(*axes)),
-    "swapaxes": view(lambda array, *axes: array.swapaxes(*axes)),
+    "transpose": rearranging(lambda array, *axes: array.transpose(*axes)),
+    "swapaxes": rearranging(lambda array, *axes: array.swapaxes(*axes)),
     **reductions.METHODS,
 }

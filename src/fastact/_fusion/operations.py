@@ -23,13 +23,14 @@ from .._core import (
     record_ufunc,
 )
 from .._op import Op
+from . import composites
 from .activations import call_around_fused
 from .functions import FUNCTIONS, FUNCTIONS_OF_ANY, METHODS
 from .handovers import escape, hand_over, is_real, is_visitor, now
 from .pending_views import hollow
 from .reductions import OF_UFUNCS
 from .row_ops import can_record, record_row_op
-from .ufuncs import FORMULAS, known
+from .ufuncs import known
 from .watching import OUTSIDE, Handover
 
 SYMBOLS = "+ - * / ** & | ^ // % @ << >> < <= == != > >=".split()
@@ -133,7 +134,7 @@ def call_ufunc(ufunc: Any, method: str, given: tuple[Any, ...], named: dict[str,
         return result
     if method != "__call__":
         handover = Handover(f"{name}.{method}")
-    elif known(ufunc) is None and ufunc not in FORMULAS:
+    elif known(ufunc) is None and ufunc not in composites.UFUNCS:
         handover = Handover(f"{name}, which fastact lacks", SPELL_IT_OUT)
     elif keywords := named.keys() - {"out"}:
         handover = Handover(f"{name} with {min(keywords)}=", "use np.where or astype")
@@ -162,12 +163,16 @@ def fused_ufunc(tape: Tape, ufunc: Any, given: tuple[Any, ...], outs: tuple[Any,
         return record_ufunc(tape, rule, given[0], given[-1], *outs)
     if not (all(map(is_real, given)) and Operands(given).tape):
         return None
-    result = FORMULAS[ufunc](*given)
-    if result is NotImplemented:
-        return None
-    if not outs:
+    result = composites.UFUNCS[ufunc](*given)
+    if result is None or not outs:
         return result
-    return record_cast(tape, result, outs[0].dtype, out=outs[0]) if is_real(outs[0]) else None
+    (out,) = outs
+    fits = (
+        is_real(out)
+        and isinstance(out, np.ndarray)
+        and np.can_cast(result.dtype, out.dtype, "same_kind")
+    )
+    return record_cast(tape, result, out.dtype, out=out) if fits else None
 
 
 def attempt(function: Callable[..., Any], given: tuple[Any, ...], named: dict[str, Any]) -> Any:

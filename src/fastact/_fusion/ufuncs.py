@@ -1,7 +1,6 @@
 """The ufuncs of NumPy and SciPy that fuse knows. They are known by identity, never by name."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,27 +28,6 @@ SCIPYS |= {
     n: n for n in "gammaln log_ndtr erfcx erfcinv betaln rel_entr cosm1 exp10 exp2 cbrt".split()
 }
 SCIPYS |= {"psi": "digamma", "expit": "sigmoid", "log_expit": "log_sigmoid"}
-
-
-def truth(x: Any) -> Any:
-    return x if np.result_type(x).kind == "b" else x != 0
-
-
-def if_floats(formula: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda x: NotImplemented if x.dtype.kind in "biu" else formula(x)
-
-
-# Those that are written from others, for real numbers. A formula may decline with NotImplemented.
-FORMULAS: dict[Any, Callable[..., Any]] = {
-    np.isnan: lambda x: x != x,
-    np.isinf: if_floats(lambda x: abs(x) == np.inf),
-    np.isfinite: if_floats(lambda x: abs(x) < np.inf),
-    np.invert: lambda x: x == np.False_ if x.dtype == bool else NotImplemented,
-    np.logical_not: lambda x: x == np.False_,
-    np.logical_and: lambda x, y: truth(x) & truth(y),
-    np.logical_or: lambda x, y: truth(x) | truth(y),
-    np.logical_xor: lambda x, y: truth(x) ^ truth(y),
-}
 
 
 def known(ufunc: Any) -> Ufunc | None:

@@ -117,13 +117,14 @@ def drafts_of(
 ) -> Iterator[Draft]:
     draft, outputs = Draft([], sweep), 0
     for group in groups:
-        own = sum(not set(group).issuperset(readers[value]) for value in group)
-        is_full = len(draft.groups) == MAX_STAGES or outputs + own > MAX_LOCALS
-        if draft.groups and (is_full or sweep is None):
+        count = sum(not set(group).issuperset(readers[value]) for value in group)
+        is_full = len(draft.groups) == MAX_STAGES or outputs + count > MAX_LOCALS
+        shapes = {g.nodes[own[0]].site.shape for own in [group, *draft.groups[-1:]]}
+        if draft.groups and (is_full or (sweep is None and len(shapes) > 1)):
             yield draft
             draft, outputs = Draft([], sweep), 0
         draft.groups.append(group)
-        outputs += own
+        outputs += count
     if draft.groups:
         yield draft
 
@@ -182,7 +183,7 @@ class Housing:
         for value in sorted(homeless, key=self.made_at.__getitem__):
             node, k, last = g.nodes[value], self.made_at[value][0], self.last_read[value][0]
             site, sweep = node.site._replace(format=lossless_format(g, value)), self.drafts[k].sweep
-            if sweep is None or last != k:
+            if last != k:
                 home = Home(self.array_count, site)
                 self.finished_with[last].append(self.array_count)
                 self.array_count += 1
@@ -193,12 +194,12 @@ class Housing:
             self.homes[value] = home
             self.outputs[value].append(home)
 
-    def local_for(self, value: Value, site: Site, sweep: Sweep, tenants: list[Value]) -> int:
+    def local_for(self, value: Value, site: Site, sweep: Sweep | None, tenants: list[Value]) -> int:
         """One of its kind is used again once its tenant has been read, by a program at once."""
         k, stage = self.made_at[value]
         for number, tenant in enumerate(tenants, 1):
             own = self.homes[tenant].site
-            is_alike = sweep.is_per_row(own.shape) == sweep.is_per_row(site.shape)
+            is_alike = not sweep or sweep.is_per_row(own.shape) == sweep.is_per_row(site.shape)
             is_free = self.last_read[tenant] < (k, stage + self.g.nodes[value].is_a_step)
             if own.format == site.format and is_alike and is_free:
                 tenants[number - 1] = value

@@ -109,6 +109,17 @@ cdef class Form:
         self.settle(ndim, strides)
         return True
 
+    cdef int become_rearranged(self, Form source, int ndim, tuple axes) except -1:
+        """With these axes of the source, once that has been broadcast to so many."""
+        cdef intptr_t[c.FA_MAX_DIMS] strides
+        cdef int own
+        for k in range(len(axes)):
+            own = -1 if axes[k] is None else <int>axes[k] - ndim + source.ndim
+            self.lengths[k] = 1 if own < 0 else source.lengths[own]
+            strides[k] = 0 if own < 0 else source.step_along(own)
+        self.settle(len(axes), strides)
+        return 0
+
     cdef void become_rows_of(self, Form source, uint64_t axes) noexcept:
         """With one value for each row."""
         cdef intptr_t[c.FA_MAX_DIMS] strides

@@ -124,6 +124,9 @@ cdef class Page:
     cdef inline Form form_of(self, int node):
         return <Form>self.forms[self.nodes[node].form]
 
+    cdef inline bint has_axes(self, int node) noexcept:
+        return self.nodes[node].entry != NUMBER and self.form_of(node).ndim
+
     cdef inline Form draft(self):
         """The form to fill in, and then to hand to `adopt`."""
         if self.form_count == len(self.forms):
@@ -375,7 +378,11 @@ cdef class Page:
                 x = <StandIn>self.pending[k]
                 x._array = <cnp.ndarray>arrays[self.place_count + k]
             for x in self.views:
-                x._array = x.root._array.reshape(self.form_of(x.node).shape)
+                if x.arrange is None:
+                    x._array = x.viewed._array.reshape(self.form_of(x.node).shape)
+                else:
+                    x._array = x.arrange(x.viewed._array)
+                x.viewed = x.arrange = None
         finally:
             self.clear()
         return 0

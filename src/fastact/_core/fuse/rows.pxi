@@ -1,4 +1,4 @@
-# The steps that change a shape: row ops, reductions, and axes of length 1 that come or go.
+# The steps that change a shape: row ops, reductions, and views of a value that is pending.
 
 
 cdef inline uint64_t bits_for(axes) except? 0:
@@ -37,6 +37,58 @@ def record_reshape(StandIn x, dropped, added, bint is_view):
     step.axes, step.added_axes, step.parameters = bits_for(dropped), bits_for(added), numbers
     step.is_view, step.gives_scalars = is_view, not is_view
     return x._tape.record(&step, None) if x._tape.read_operand(step.operands, x) else None
+
+
+def record_rearranged(StandIn x, tuple sources, arrange):
+    """A view whose axes are these of x's, or new where None. It has x's steps, on what `arrange`
+    makes of their arrays. None if they are not all elementwise."""
+    cdef Tape tape = x._tape
+    cdef StandIn view
+    tape.lock()
+    try:
+        if x._array is not None or tape.journal is not None:
+            return None
+        node = rearranged_node(tape, x.checked_node(), sources, arrange)
+        if node == NOWHERE:
+            return None
+        view = tape.view_of(x, node)
+        view.arrange = arrange
+        return view
+    finally:
+        tape.unlock()
+
+
+cdef int rearranged_node(Tape tape, int last, tuple axes, arrange) except -2:
+    cdef Page page = tape.page
+    cdef Node *node
+    cdef StandIn owner
+    cdef int[MOST_OPERANDS] sources
+    cdef int ndim = page.form_of(last).ndim
+    if page.store_count or 2 * max(page.place_count, page.form_count) > MOST_PLACES - ROOM_FOR_A_STEP:
+        return NOWHERE
+    needed = {last}
+    for k in range(last, -1, -1):
+        node = &page.nodes[k]
+        if k in needed:
+            if changes_shape(node.entry) or 2 * page.node_count > PAGE_LENGTH:
+                return NOWHERE
+            needed.update([s for s in node.sources if s != NOWHERE and page.has_axes(s)])
+
+    copies = {}
+    for k in sorted(needed):
+        node = &page.nodes[k]
+        if node.entry == LOAD:
+            owner = <StandIn>page.owners[node.detail]
+            owner = stand_in_for(tape, arrange(owner._array), owner)
+            copies[k] = page.places[page.place_of(owner, False)].load
+            continue
+        for own in range(MOST_OPERANDS):
+            sources[own] = copies.get(node.sources[own], node.sources[own])
+        page.draft().become_rearranged(page.form_of(k), ndim, axes)
+        form = page.adopt(page.draft())
+        count = sum([s != NOWHERE for s in sources])
+        copies[k] = page.add(node.entry, sources, count, node.detail, node.format, node.computing, form)
+    return copies[last]
 
 
 def record_stop(StandIn x):

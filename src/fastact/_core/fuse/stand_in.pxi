@@ -2,14 +2,16 @@
 # here; all else goes to fastact._fusion.
 
 cdef Ufunc ADD, SUBTRACT, TIMES, OVER, RAISE, AND, OR, XOR, NEGATE, ABSOLUTE, WHERE_RULE
+cdef Ufunc MODULO, FLOOR_OVER
 cdef list COMPARISONS  # by CPython's number for each
 cdef object NUMPY_WHERE = np.where, OUT_ALONE = {"out"}
 
 
 def learn_operators():
     global ADD, SUBTRACT, TIMES, OVER, RAISE, AND, OR, XOR, NEGATE, ABSOLUTE
-    global WHERE_RULE, COMPARISONS
+    global WHERE_RULE, COMPARISONS, MODULO, FLOOR_OVER
     ADD, SUBTRACT, TIMES, OVER, RAISE = ufuncs("add subtract multiply divide power")
+    MODULO, FLOOR_OVER = ufuncs("remainder floor_divide")
     AND, OR, XOR = ufuncs("bitwise_and bitwise_or bitwise_xor")
     NEGATE, ABSOLUTE, WHERE_RULE = ufuncs("negative absolute where")
     COMPARISONS = ufuncs("less less_equal equal not_equal greater greater_equal")
@@ -89,6 +91,8 @@ cdef class StandIn:
     cdef public bint _is_weak  # it is a Python number whose gradient is wanted
     cdef public bint _is_shared  # it is or has a view, or a snapshot, that is pending as it is
     cdef StandIn root  # the one whose memory it is a view of, or None
+    cdef StandIn viewed  # of a pending view, whose array `arrange` makes of that one's
+    cdef object arrange  # None to reshape it
     cdef object __weakref__
     # What is known of a root's memory.
     cdef int exposures
@@ -335,6 +339,12 @@ cdef class StandIn:
     def __truediv__(a, b):
         return operate(OVER, "truediv", a, b)
 
+    def __floordiv__(a, b):
+        return operate(FLOOR_OVER, "floordiv", a, b)
+
+    def __mod__(a, b):
+        return operate(MODULO, "mod", a, b)
+
     def __pow__(a, b, modulus):
         return operate(RAISE, "pow", a, b) if modulus is None else NotImplemented
 
@@ -372,6 +382,12 @@ cdef class StandIn:
     def __itruediv__(self, y):
         return operate_in_place(OVER, "itruediv", self, y)
 
+    def __ifloordiv__(self, y):
+        return operate_in_place(FLOOR_OVER, "ifloordiv", self, y)
+
+    def __imod__(self, y):
+        return operate_in_place(MODULO, "imod", self, y)
+
     def __ipow__(self, y):
         return operate_in_place(RAISE, "ipow", self, y)
 
@@ -386,12 +402,6 @@ cdef class StandIn:
 
     # None of the rest is fused as it stands.
 
-    def __floordiv__(a, b):
-        return fusion.operate("floordiv", a, b)
-
-    def __mod__(a, b):
-        return fusion.operate("mod", a, b)
-
     def __divmod__(a, b):
         return fusion.operate("divmod", a, b)
 
@@ -403,12 +413,6 @@ cdef class StandIn:
 
     def __rshift__(a, b):
         return fusion.operate("rshift", a, b)
-
-    def __ifloordiv__(self, y):
-        return fusion.operate("ifloordiv", self, y)
-
-    def __imod__(self, y):
-        return fusion.operate("imod", self, y)
 
     def __imatmul__(self, y):
         return fusion.operate("imatmul", self, y)

@@ -250,10 +250,7 @@ cdef class Tape:
         if self.is_symbolic and (target is not None or step.entry == CAST and count > 1):
             node = page.like(node, sources[count - (target is None)])
         if step.is_view:
-            target = pending_stand_in(self, node, step.format)
-            target.root = (<StandIn>step.operands[0].array).origin()
-            target._is_shared = target.root._is_shared = True
-            page.views.append(target)
+            target = self.view_of(<StandIn>step.operands[0].array, node)
         elif target is None:
             target = pending_stand_in(self, node, step.format)
             target._is_scalar = step.gives_scalars and not page.form_of(node).ndim
@@ -266,6 +263,13 @@ cdef class Tape:
         if self.computes_at_once:
             self.turn_page(0)
         return target
+
+    cdef StandIn view_of(self, StandIn x, int node):
+        cdef StandIn view = pending_stand_in(self, node, x.format)
+        view.viewed, view.root = x, x.origin()
+        view._is_shared = view.root._is_shared = True
+        self.page.views.append(view)
+        return view
 
     cdef inline int add_step(self, Step *step, int *sources, int form) except -1:
         cdef Page page = self.page

@@ -1,0 +1,220 @@
+"""NumPy's functions that are written from other steps. Each gives None for a call that it cannot do."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core import Operands, StandIn, holds_only_numbers, real, record_cast
+from .handovers import is_real
+
+
+def sample_of(x: Any) -> Any:
+    """Something small that promotes as x does."""
+    if type(x) is StandIn and x._is_weak:
+        return 1.0
+    return np.ones(1, x.dtype) if type(x) in (StandIn, np.ndarray) else x
+
+
+def is_float_array(x: Any) -> bool:
+    return type(x) is StandIn and x.dtype.kind == "f" and is_real(x)
+
+
+def as_from_ufunc(result: Any) -> Any:
+    """Which gives a scalar for an array of no axes."""
+    if type(result) is StandIn:
+        result._is_scalar = not result.ndim
+    return result
+
+
+def in_dtype(x: Any, dtype: np.dtype[Any]) -> Any:
+    if type(x) is StandIn:
+        return x if x.dtype == dtype and not x._is_weak else record_cast(x._tape, x, dtype)
+    with np.errstate(all="ignore"):
+        return np.asarray(x, dtype)
+
+
+def in_loop_of(ufunc: Any, formula: Callable[..., Any]) -> Callable[..., Any]:
+    """The formula gets its operands in the ufunc's dtype, provided that is a float."""
+
+    def convert(*given: Any) -> Any:
+        with np.errstate(all="ignore"):
+            dtype = ufunc(*map(sample_of, given)).dtype
+        if dtype.kind not in "fV":
+            return None
+        return as_from_ufunc(formula(*(in_dtype(x, dtype) for x in given)))
+
+    return convert
+
+
+def ignoring_nans(extreme: Any) -> Callable[[Any, Any], Any]:
+    return lambda x, y: extreme(np.where(x != x, y, x), np.where(y != y, x, y))
+
+
+def heaviside(x: Any, at_zero: Any) -> Any:
+    return np.where(x == 0, at_zero, np.maximum(np.sign(x), 0))
+
+
+def logaddexp2(x: Any, y: Any) -> Any:
+    apart = np.maximum(x, y) + np.log1p(np.exp2(-abs(x - y))) * math.log2(math.e)
+    return np.where(x == y, x * 0.5 + y * 0.5 + 1, apart)
+
+
+OF_FLOATS: dict[Any, Callable[..., Any]] = {
+    **dict.fromkeys([np.radians, np.deg2rad], lambda x: x * (math.pi / 180)),
+    **dict.fromkeys([np.degrees, np.rad2deg], lambda x: x * (180 / math.pi)),
+    np.fmax: ignoring_nans(np.maximum),
+    np.fmin: ignoring_nans(np.minimum),
+    np.heaviside: heaviside,
+    np.float_power: np.power,
+    np.logaddexp2: logaddexp2,
+}
+
+
+def truth(x: Any) -> Any:
+    return x if np.result_type(x).kind == "b" else x != 0
+
+
+def if_floats(formula: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: None if x.dtype.kind in "biu" else formula(x)
+
+
+UFUNCS: dict[Any, Callable[..., Any]] = {
+    np.isnan: lambda x: x != x,
+    np.isinf: if_floats(lambda x: abs(x) == np.inf),
+    np.isfinite: if_floats(lambda x: abs(x) < np.inf),
+    np.signbit: if_floats(lambda x: np.copysign(1, x) < 0),
+    np.invert: lambda x: x == np.False_ if x.dtype == bool else None,
+    np.logical_not: lambda x: x == np.False_,
+    np.logical_and: lambda x, y: truth(x) & truth(y),
+    np.logical_or: lambda x, y: truth(x) | truth(y),
+    np.logical_xor: lambda x, y: truth(x) ^ truth(y),
+    **{ufunc: in_loop_of(ufunc, formula) for ufunc, formula in OF_FLOATS.items()},
+}
+
+
+def rounded(x: StandIn, decimals: int = 0) -> Any:
+    """Up to 10^22, a power of ten is exact."""
+    if x.dtype.kind in "biuc" or type(decimals) is not int or abs(decimals) > 22:
+        return None
+    if not decimals:
+        return np.rint(x)
+    if x.dtype.kind != "f" or x._is_weak:
+        return None
+    power = 10.0 ** abs(decimals)
+    return np.rint(x * power) / power if decimals > 0 else np.rint(x / power) * power
+
+
+def sinc(x: Any) -> Any:
+    if not is_real(x) or x.dtype.kind == "V":
+        return None
+    angle = np.pi * x
+    return as_from_ufunc(np.where(angle == 0, 1, np.sin(angle) / angle))
+
+
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    if not is_float_array(x) or copy is not True:
+        return None
+    most = np.finfo(x.dtype).max
+    given = nan, most if posinf is None else posinf, -most if neginf is None else neginf
+    if not all(type(value) in (int, float, x.dtype.type) for value in given):
+        return None
+    nan, posinf, neginf = (in_dtype(value, np.dtype(x.dtype.type)) for value in given)
+    finite = np.where(x == np.inf, posinf, np.where(x == -np.inf, neginf, x))
+    return as_from_ufunc(np.where(x != x, nan, finite))
+
+
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if type(condlist) not in (list, tuple) or type(choicelist) not in (list, tuple):
+        return None
+    given = *condlist, *choicelist, default
+    if not (condlist and len(condlist) == len(choicelist) and all(map(is_real, given))):
+        return None
+    dtype, tape = np.result_type(*map(sample_of, [*choicelist, default])), Operands(given).tape
+    if (
+        not tape
+        or dtype.kind != "f"
+        or any(np.result_type(sample_of(c)).kind != "b" for c in condlist)
+    ):
+        return None
+    result = in_dtype(default, dtype)
+    for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=True):
+        result = np.where(condition, choice, result)
+    return record_cast(tape, result, dtype, in_c_order=True)
+
+
+def polyval(p: Any, x: Any) -> Any:
+    if not isinstance(p, np.ndarray):
+        p = real(p) if isinstance(p, list | tuple) else None
+        p = np.asarray(p) if p and holds_only_numbers(p) else None
+    if not (is_real(p) and is_real(x) and p.ndim == 1 and p.size):
+        return None
+    x = x if type(x) is StandIn else np.asarray(x)
+    if np.result_type(p.dtype, x.dtype).kind != "f" or x.dtype.kind != "f":
+        return None
+    y = np.zeros_like(x)
+    for coefficient in p:
+        y = y * x + coefficient
+    return y
+
+
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    are_floats = (is_real(x) and np.result_type(sample_of(x)).kind == "f" for x in (a, b))
+    if not all(is_float or type(x) is int for is_float, x in zip(are_floats, (a, b), strict=True)):
+        return None
+    if not all(type(value) in (int, float) and math.isfinite(value) for value in (rtol, atol)):
+        return None
+    b = float(b) if type(b) is int else b
+    with np.errstate(all="ignore"):
+        result = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+        return result | (a != a) & (b != b) if equal_nan else result
+
+
+def at_least(ndim: int, function: Any) -> Callable[..., Any]:
+    def of_one(x: Any) -> Any:
+        if type(x) is not StandIn:
+            return function(x)
+        x = in_dtype(x, x.dtype)
+        return x if x.ndim >= ndim else x[(None,) * (ndim - x.ndim)]
+
+    return lambda *given: of_one(*given) if len(given) == 1 else SEVERAL(map(of_one, given))
+
+
+def broadcast_arrays(*given: Any, subok: Any = False) -> Any:
+    tape = Operands(given).tape
+    if not tape or tape.is_symbolic or not all(map(is_real, given)):
+        return None
+    given = tuple(x[...] if type(x) is StandIn and x._is_scalar else x for x in given)
+    like = np.broadcast_to(0, np.broadcast_shapes(*map(np.shape, given)))
+
+    def spread(x: Any) -> Any:
+        if type(x) is not StandIn:
+            result = np.broadcast_arrays(x, like)[0]
+            return result if type(x) is np.ndarray else tape.adopt(result)
+        if x.shape == like.shape:
+            return x
+        x._give_memory()
+        return x._tape.adopt(np.broadcast_arrays(x._array, like)[0], x)
+
+    return SEVERAL(map(spread, given))
+
+
+SEVERAL: Any = type(np.atleast_1d(0, 0))  # a list before NumPy 2
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.round: rounded,
+    np.around: rounded,
+    np.sinc: sinc,
+    np.nan_to_num: nan_to_num,
+}
+# For these, a stand-in may be any of the arguments.
+FUNCTIONS_OF_ANY: dict[Any, Callable[..., Any]] = {
+    np.select: select,
+    np.polyval: polyval,
+    np.isclose: isclose,
+    np.atleast_1d: at_least(1, np.atleast_1d),
+    np.atleast_2d: at_least(2, np.atleast_2d),
+    np.broadcast_arrays: broadcast_arrays,
+}
