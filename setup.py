@@ -15,9 +15,10 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNEL_SOURCES = [f"csrc/{kind}/kernels.c" for kind in ("elementwise", "rows", "moves")]
+KERNEL_SOURCES.append("csrc/elementwise/chain.c")
 
 # In these tables, a list applies if every word of its key is true of the compiler, or is the
-# folder of the source.
+# folder or the name of the source.
 COMMON_FLAGS = {
     # Equal bits need every rounding to be the one that the source asks for.
     "unix": [
@@ -33,7 +34,11 @@ COMMON_FLAGS = {
     "unix _core": ["-O2"],  # -O3 would only make Cython's code larger
     "mingw": ["-DMS_WIN64"],  # which Python's headers define only for MSVC
 }
-KERNEL_FLAGS = {"unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"], "unix moves": ["-O3"]}
+KERNEL_FLAGS = {
+    "unix": ["-O2", "-fno-math-errno", "-fno-trapping-math"],
+    "unix moves": ["-O3"],
+    "gcc chain": ["-fno-gcse", "-fno-crossjumping"],  # which would merge the links' jumps
+}
 # These keep a vec's registers interleaved, and spill fewer. On x86 `portable` gains nothing.
 SCHEDULING = [
     "-fno-tree-ter",
@@ -50,18 +55,18 @@ BACKEND_FLAGS = {
     "avx512": {
         "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma", "-mf16c"],
         "msvc": ["/arch:AVX512"],
-        "gcc": SCHEDULING,
+        "gcc kernels": SCHEDULING,
         "unix moves": NARROW,
         "mingw gcc": MINGW_AVX,
     },
     "avx2": {
         "unix": ["-mavx2", "-mfma", "-mf16c", "-mtune=znver2"],
         "msvc": ["/arch:AVX2"],
-        "gcc": SCHEDULING,
+        "gcc kernels": SCHEDULING,
         "unix moves": NARROW,
         "mingw gcc": MINGW_AVX,
     },
-    "neon": {"gcc": SCHEDULING},
+    "neon": {"gcc kernels": SCHEDULING},
     "portable": {},
 }
 
@@ -74,6 +79,10 @@ if os.environ.get("ARCHFLAGS", "").count("-arch") > 1:
 def flags_for(facts: set[str], *tables: dict[str, list[str]]) -> list[str]:
     lists = (flags for table in tables for key, flags in table.items() if facts >= {*key.split()})
     return [flag for flags in lists for flag in flags]
+
+
+def words_of(source: str) -> set[str]:
+    return {Path(source).parent.name, Path(source).stem}
 
 
 class BuildWithKernels(build_ext):
@@ -118,12 +127,12 @@ class BuildWithKernels(build_ext):
             own.append(f"-DFA_ONLY_BACKEND={only}")
 
         jobs = [
-            (source, objects, own + flags_for(facts | {Path(source).parent.name}, COMMON_FLAGS))
+            (source, objects, own + flags_for(facts | words_of(source), COMMON_FLAGS))
             for source in ext.sources
         ]
         for source, backend, bits in product(KERNEL_SOURCES, backends, (32, 64)):
             tables = COMMON_FLAGS, KERNEL_FLAGS, BACKEND_FLAGS[backend]
-            flags = flags_for(facts | {Path(source).parent.name}, *tables)
+            flags = flags_for(facts | words_of(source), *tables)
             flags += [f"-DFA_BACKEND={backend}", f"-DFA_BITS={bits}"]
             jobs.append((source, objects / f"{backend}_{bits}", flags))
         # MSVC's driver sets itself up on first use, which must not be from several threads. The

@@ -1,7 +1,7 @@
 """8-bit and 16-bit data at the two ends of a model, and the less common functions.
 
-Each is written as NumPy's users write it. `python benchmarks/edge.py` measures and records them; with
-any argument, it just prints them.
+Each is written as NumPy's users write it. `python benchmarks/edge.py` measures and records them;
+with any argument, it just prints them.
 """
 
 import statistics

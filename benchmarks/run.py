@@ -9,6 +9,7 @@ from typing import Any
 
 import calls
 import charts
+import edge
 import fused
 import layers
 import numpy as np
@@ -131,6 +132,7 @@ if __name__ == "__main__":
     fused.record()
     undecorated.record()
     reductions.record()
+    edge.record()
     summary = op_by_op()
     whole_layers()
     unusual_values()

@@ -45,16 +45,18 @@ typedef struct {
 /* target = kernel(sources), with the addend added to the last source and the result multiplied by
  * the factor. Those two save a pass over the tile, and keep memory busy while a kernel computes.
  *
- * Steps of links.def may form a chain, which runs as one loop. In that, each but the last has
- * FA_PREVIOUS for its target, and each but the first has it for one source. */
-enum { FA_NONE = -1, FA_PREVIOUS = -2, FA_MAX_LINKS = 7 };
+ * A step of links.def may hand its value to the next: it then has FA_PREVIOUS for its target, and
+ * the next has that for one source. Consecutive steps of links.def run as one loop, a chain. */
+enum { FA_NONE = -1, FA_PREVIOUS = -2, FA_MAX_LINKS = 16, FA_MAX_LOOP_LENGTH = 48 };
 typedef struct {
     int16_t kernel, sources[FA_MAX_ARITY], addend, factor, target;
     bool divides;       /* by the factor, instead of multiplying */
     int16_t parameters; /* where they begin among the numbers; FA_NONE for the call's */
     /* The rest is filled in by fa_check_program. */
-    int8_t length;   /* of the chain that this step begins, or 1 */
-    int8_t link;     /* its row of links.def */
+    int8_t length;   /* of the loop that this step begins */
+    int8_t link;     /* its row of links.def, or FA_NONE */
+    int8_t output;   /* the first that it finishes, or FA_NONE */
+    bool is_brief;   /* nothing reads its value after its loop */
     uint32_t serves; /* a bit for each output that depends on it */
 } fa_step;
 
@@ -66,7 +68,7 @@ typedef struct {
     int16_t results[FA_MAX_OUTPUTS]; /* the register that ends up holding each output */
     /* The rest is filled in by fa_check_program. */
     uint32_t input_serves[FA_MAX_INPUTS];
-    int last_reads[FA_MAX_INPUTS], last_writes[FA_MAX_OUTPUTS]; /* by the loop's first step */
+    int last_reads[FA_MAX_INPUTS], last_writes[FA_MAX_OUTPUTS];
     size_t cost;
     int costly_steps; /* those that leave memory idle long enough to prefetch */
     bool has_chains, has_plain_steps;

@@ -1,4 +1,4 @@
-/* What the three kernels.c offer the runtime, once per back end and precision. */
+/* What the runtime gets from the sources that are compiled for each back end and precision. */
 #pragma once
 #include "fastact.h"
 
@@ -59,12 +59,17 @@ static inline bool fa_kernels_take(fa_format format, fa_format computing) {
     return format == computing || (computing == FA_FLOAT32 && format <= FA_BFLOAT16);
 }
 
+static inline bool fa_is_short_integer(fa_format format) {
+    return format >= FA_BOOL && format != FA_KEEP && fa_size_of(format) <= 2;
+}
+
 /* Consecutive values, `step` bytes each. A step of 0 reads the same vector again and again. */
 typedef struct {
     char *data;
     uint32_t step;
     uint8_t format;
     bool uncached; /* an output in the computing type, aligned to 64 bytes, to bypass the cache */
+    bool stays;    /* within a chain, all its blocks are in one place */
 } fa_stream;
 
 /* Where a step's results go, and what it is to prefetch meanwhile: as many bytes of each of these
@@ -78,6 +83,36 @@ typedef struct {
 /* Runs a step on `count` values, a whole number of vectors, whatever its own target may be. */
 typedef void fa_elementwise_kernel(const fa_stream *slots, const fa_step *step,
                                    const fa_target *target, const double *parameters, size_t count);
+
+/* What a link of a chain does. Each row of links.def has two kinds: the second is for a last source
+ * that is constant. */
+enum {
+    FA_LOAD,
+    FA_STORE,
+    FA_STORE_UNCACHED,
+    FA_STORE_NARROW, /* in the format that `other` has for its mask */
+    FA_REPEAT,
+    FA_STORE_AND_REPEAT,
+#define LINK(name, arity, position) FA_##name##_##position, FA_##name##_##position##_CONSTANT,
+#include "elementwise/links.def"
+    FA_FIRST_LINK = FA_STORE_AND_REPEAT + 1
+};
+
+/* Each block lies at data + (offset & mask), so a mask of 0 keeps to one place. */
+typedef struct {
+    char *data;
+    size_t mask;
+} fa_operand;
+
+/* With its sources besides the value that is handed on. A step of one source has its parameters in
+ * `other`. */
+typedef struct {
+    union {
+        int kind;
+        const void *address;
+    };
+    fa_operand other, last;
+} fa_link;
 
 /* Equal rows: `along` bytes part a row's elements, and `across` bytes part the rows. */
 typedef struct {
@@ -170,9 +205,8 @@ typedef struct {
     fa_elementwise_kernel *const *elementwise;
     fa_row_kernel *const *rows;
     const fa_moves *moves;
-    /* On whole blocks. All sources are in the computing type. */
-    void (*chain)(const fa_stream *slots, const fa_step *steps, int length, const fa_target *target,
-                  size_t count);
+    /* On whole blocks, from a load to a repeat. It uses the links up. */
+    void (*chain)(fa_link *links, size_t count);
     /* Orders uncached stores before those that follow. */
     void (*fence)(void);
 } fa_kernels;

@@ -55,11 +55,26 @@ def row_results(x):
         yield op, (getattr(fastact, op)(x, y[0]), *getattr(grad, op)(y, x, y[0]))
 
 
+@fastact.fuse
+def further_pairs(x, y):
+    return x % y, x // y, np.fmod(x, y), special.betaln(x, y), special.rel_entr(abs(x), abs(y))
+
+
 def fused_results(x):
     y, rng = x[::-1], random.Random(0)
     yield "power", (fastact.power(x, y), fastact.power(abs(x), y), *grad.power(y, abs(x), y))
     yield "logaddexp", (fastact.logaddexp(x, y), *grad.logaddexp(y, x, y))
     yield "xlogy", (fastact.xlogy(x, y), special.xlog1py(x, y), *grad.xlogy(y, x, y))
+    yield (
+        "points",
+        (
+            *(f(x, y) for f in (fastact.atan2, fastact.hypot)),
+            *grad.atan2(y, x, y),
+            *grad.hypot(y, x, y),
+        ),
+    )
+    pairs = further_pairs(x, y)
+    yield "further pairs", (*pairs, *further_pairs.grad(pairs, x, y))
     for index in range(12):
         fused = as_fused(random_program(rng, 3, 30, 2))
         yield f"fused {index}", (*fused(x, y, x[0]), *fused.grad((x, y), x, y, x[0]))

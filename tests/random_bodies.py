@@ -24,7 +24,10 @@ np.maximum({a}, {x}) + 0 | np.minimum({x}, {a}) + 0 | np.clip({a}, {n}, {x}) + 0
 np.where({a} > {n}, {x}, {y}) | np.where({a}, {x}, {y}) | np.logical_not({a})
 {a}.astype({d}) | {a}.astype({d}, copy=False) | {a}.copy() | np.copy({a}) | {a} + [1, 2, 3]
 np.zeros_like({a}) | np.ones_like({a}, {d}) | np.full_like({a}, {n})
-np.add({a}, {x}, dtype={d})"""
+np.add({a}, {x}, dtype={d}) | {a} % {x} | {x} // {a} | np.fmod({a}, {x}) | np.fmax({a}, {x}) + 0
+np.fmin({x}, {a}) + 0 | np.heaviside({a}, {x}) | np.signbit({a}) & ({a} == {a})
+np.radians({a}) | np.round({a}, 1) | np.round({a}, -1) | np.nan_to_num({a}) | np.isclose({a}, {x})
+np.select([{a} > 0, {b} < 1], [{x}, {y}], {n}) | np.polyval([2, {n}], {a}) | np.copysign({a}, -2)"""
 # Signs add up exactly, in any order.
 REDUCTIONS = """\
 {a}.max({r}) + 0 | np.min({a}, {r}) + 0 | {a}.argmax({r}) | np.argmin({a}, {r})
@@ -38,10 +41,12 @@ VIEWS = """\
 {a} | {a}[{i}] | {a}[{i}] | {a}[{i}, {i}] | {a}.T | {a}[None] | {a}[..., None] | {a}.reshape(-1)
 {a}.ravel() | {a}.flatten() | np.squeeze({a}) | np.flip({a}) | [*{a}][-1] | {a}.swapaxes(0, -1)
 {a}.T.reshape(-1) | {a}.T.ravel() | {a}[::-1].reshape(-1)
-{a}.reshape({a}.shape[::-1]) | {a}.real | {a}.view() | np.broadcast_to({a}, (2, *{a}.shape))"""
+{a}.reshape({a}.shape[::-1]) | {a}.real | {a}.view() | np.broadcast_to({a}, (2, *{a}.shape))
+np.atleast_1d({a}) | np.atleast_2d({a}) | np.moveaxis({a}, 0, -1) | ({a} * 2).T | (-{a})[..., ::-1]
+np.broadcast_arrays({a}, {x})[0] * 1 | ({a} + {x}).T.copy() | np.flip({a} - {b}, 0)[None].T"""
 HANDOVERS = """\
 np.asarray({a}) | np.array({a}) | np.sort({a}) + 0 | {a}[{a} > 0] | np.cumsum({a}, 0) | {a} % 3
-{a} if np.any({b} > 1) else {b} | np.stack([{a}, {b}]) | np.atleast_2d({a}) | {a} // 2
+{a} if np.any({b} > 1) else {b} | np.stack([{a}, {b}]) | np.atleast_3d({a}) | {a} // 2
 np.diagonal({a}) | np.asarray(memoryview({a}[...]))
 np.ma.array({a}).data | np.array({a}.tolist())
 np.array([len({a}), {a}.size, {a}.ndim, isinstance({a}, np.ndarray)])"""

@@ -560,7 +560,7 @@ def test_explain_works_on_copies_and_names_what_widens():
 
     owner, x = SimpleNamespace(state=np.zeros(1)), X.copy()
     heading, widened, *passes = fuse(body).explain(owner, x, Y[:, :1]).splitlines()
-    assert (owner.state, heading) == (0, "body: 3 passes, 0 hand-overs")
+    assert (owner.state, heading) == (0, "body: 2 passes, 0 hand-overs")
     assert "float32 to float64, in `return x * (1000" in widened
     assert passes[0] == "  pass: 2 steps over (5, 1) in float32; reads 1 array and writes 1"
     assert_same_bits(x, X)

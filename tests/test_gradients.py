@@ -251,7 +251,8 @@ def test_glus_gradient_may_overwrite_x():
 
 
 def test_every_op_has_a_gradient():
-    fused = [*BINARY, "power", "logaddexp", "xlogy", "prelu", "gated", "swiglu", "geglu", "glu"]
+    fused = [*BINARY, "power", "logaddexp", "xlogy", "atan2", "hypot"]
+    fused += ["prelu", "gated", "swiglu", "geglu", "glu"]
     rows = "softmax log_softmax logsumexp cross_entropy layer_norm rms_norm normalize".split()
     assert set(grad.__all__) == {case.name for case in DEFAULTS} | {*fused, *rows}
 

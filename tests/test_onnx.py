@@ -151,6 +151,7 @@ def test_other_dtypes(name, dtype):
 def test_min_opset():
     later = dict.fromkeys("erf erfc gelu sinh cosh sign hard_shrink soft_shrink".split(), 9)
     later |= {"asinh": 9, "acosh": 9, "atanh": 9, "thresholded_relu": 10, "round": 11}
+    later |= {"cbrt": 9}
     names = set(fastact.names()) - {"erfinv"}
     assert {name: export.min_opset(name) for name in names} == dict.fromkeys(names, 7) | later
     assert export.min_opset(get("gelu", approximate="tanh")) == 7
@@ -253,6 +254,19 @@ FUSED = {
     "several": (lambda a, b: (a, 1.5, a * b, a * b, fastact.prelu(b, 0.5), a < b), 9),
     "logarithms": (lambda a, b: np.logaddexp(a, b) + fastact.xlogy(np.trunc(a), abs(b)), 9),
     "special": (lambda a, b: special.entr(a) + special.xlog1py(a, special.ndtr(b)), 9),
+    "angles": (
+        lambda a, b: (np.arctan2(a, b), np.hypot(a, b), np.copysign(a, b), np.radians(a)),
+        9,
+    ),
+    "remainders": (lambda a, b: (a % b, a // b, np.fmod(a, b)), 10),
+    "tails": (
+        lambda a, b: (
+            special.erfcx(a / 4) + special.log_ndtr(b / 4) + special.cosm1(a),
+            special.rel_entr(a, b) + special.exp10(a / 4),
+        ),
+        9,
+    ),
+    "composites": (lambda a, b: (np.sinc(a), np.fmax(a, b), np.select([a > b], [a], 2)), 11),
     "itself": (lambda x: x, 7),
     "widened": (lambda x: (np.float64(1.7e9) + x) - np.float64(1.7e9), 7),
     "casts": (lambda x: x.astype("f2").astype("f8") * x.astype("i4") + (x > 0).astype(x.dtype), 7),

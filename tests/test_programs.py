@@ -34,7 +34,7 @@ def step(kernel, sources, target, addend=None, factor=None):
         ([step("relu", [0], PREVIOUS), step("neg", [0], 2)], [2], "take the one before it"),
         ([step("exp", [0], PREVIOUS), step("neg", [PREVIOUS], 2)], [2], "cannot be a link"),
         ([step("neg", [0], PREVIOUS), step("add", [0, PREVIOUS], 2)], [2], "cannot be a link"),
-        ([step("neg", [0], PREVIOUS), *[step("neg", [PREVIOUS], PREVIOUS)] * 9], [2], "too long"),
+        ([step("neg", [0], PREVIOUS), *[step("neg", [PREVIOUS], PREVIOUS)] * 17], [2], "too long"),
         ([step("relu", [0], 2)], [3], "an output is in no register"),
         ([step("relu", [0], 2)], [0], "an output is in no register"),
         ([step("relu", [0], 2)], [], "outputs"),

@@ -24,7 +24,8 @@ from fastact import special
 
 inf, nan = np.inf, np.nan
 UNARY = "expit log_expit logit softplus erf erfc erfinv ndtr ndtri entr expm1 log1p".split()
-BINARY = ["xlogy", "xlog1py"]
+UNARY += "gammaln digamma log_ndtr erfcx erfcinv cosm1 exp10".split()
+BINARY = ["xlogy", "xlog1py", "rel_entr", "betaln"]
 ROWS = ["softmax", "log_softmax", "logsumexp"]
 CUBE = uniform((3, 40, 5), "float64")
 PROMOTES_AS_WE_DO = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
@@ -50,7 +51,9 @@ def assert_like_scipy(name, *given, zeros=False, **named):
         assert ours.dtype == theirs.dtype or not PROMOTES_AS_WE_DO
         eps = max(info.eps, np.finfo(ours.dtype).eps)
         near_zero = 50 * eps if name.startswith("log") and name in ROWS else 4 * info.tiny
-        np.testing.assert_allclose(ours, theirs, 200 * eps, near_zero)
+        np.testing.assert_allclose(
+            ours, theirs, 200 * eps, 500 * eps if name == "betaln" else near_zero
+        )
         if zeros:
             both = (ours == 0) & (theirs == 0)
             np.testing.assert_array_equal(np.signbit(ours[both]), np.signbit(theirs[both]))
@@ -82,6 +85,9 @@ def test_a_function_pickles_by_name(name):
 @pytest.mark.parametrize("name", UNARY + BINARY)
 def test_values_special_and_ordinary(backend, name, dtype):
     x = np.concatenate([landmarks(dtype), uniform(50, dtype, 1), uniform(50, dtype, 9)])
+    if name in ("gammaln", "erfcinv", "betaln"):  # SciPy's overflow on the way at the range's ends
+        info = np.finfo(dtype)
+        x = x[(abs(x) != info.smallest_subnormal) & (abs(x) != info.max)]
     assert_like_scipy(name, *([x[:, None], x] if name in BINARY else [x]), zeros=name != "erfinv")
 
 

@@ -18,7 +18,7 @@ for system, cpu in product(("linux-musl", "macos", "windows-gnu"), targets):
         print(*common, source)
     for backend in [*targets[cpu], "portable"]:
         for source, bits in product(setup.KERNEL_SOURCES, (32, 64)):
-            facts = {"unix", Path(source).parent.name}
+            facts = {"unix", *setup.words_of(source)}
             flags = setup.flags_for(facts, setup.KERNEL_FLAGS, setup.BACKEND_FLAGS[backend])
             print(*common, *flags, f"-fno-inline -DFA_BACKEND={backend} -DFA_BITS={bits}", source)
 END

@@ -14,7 +14,6 @@
 #include "../ops/probability.h"
 #include "../ops/remainders.h"
 #include "../ops/trigonometric.h"
-#include "chain.h"
 #include "loops.h"
 
 _Static_assert(FA_MAX_LANES % LANES == 0 && FA_VEC_BYTES % sizeof(vec) == 0,
@@ -31,6 +30,7 @@ static fa_elementwise_kernel *const elementwise_kernels[] = {
 };
 
 extern fa_row_kernel *const OWN_NAME(fa_row_kernels)[];
+extern void OWN_NAME(fa_chain)(fa_link *links, size_t count);
 extern const fa_moves OWN_NAME(fa_moves);
 
 /* In the costs of ops.def. With 512-bit registers, only gelu and erfc are slower than a table. */
@@ -42,6 +42,6 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .elementwise = elementwise_kernels,
     .rows = OWN_NAME(fa_row_kernels),
     .moves = &OWN_NAME(fa_moves),
-    .chain = run_chain,
+    .chain = OWN_NAME(fa_chain),
     .fence = store_fence,
 };

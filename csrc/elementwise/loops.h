@@ -107,10 +107,10 @@ static inline void in_float64(int kernel, int arity, const fa_stream *slots, con
             const fa_stream *from = &slots[step->sources[k]];
             wide->moves->cast_in(values[k], from->data + first * from->step, FA_FLOAT32,
                                  from->step ? part : LANES);
-            streams[k] = (fa_stream){(char *)values[k], 2 * from->step, FA_FLOAT64, false};
+            streams[k] = (fa_stream){(char *)values[k], 2 * from->step, FA_FLOAT64, false, false};
         }
         fa_target results = {
-            {(char *)values[FA_MAX_ARITY - 1], sizeof(double), FA_FLOAT64, false}, NULL, 0};
+            {(char *)values[FA_MAX_ARITY - 1], sizeof(double), FA_FLOAT64, false, false}, NULL, 0};
         wide->elementwise[kernel](streams, &same, &results, parameters, part);
         OWN_NAME(fa_kernels)
             .moves->cast_in(target->stream.data + first * sizeof(float), results.stream.data,

@@ -20,6 +20,7 @@ INLINE vec add_product_formula(vec z, vec x, vec y, const double *p) { return ad
 INLINE vec subtract_product_formula(vec z, vec x, vec y, const double *p) {
     return sub(z, mul(x, y));
 }
+INLINE vec product_plus_formula(vec x, vec y, vec z, const double *p) { return add(mul(x, y), z); }
 BINARY_OP(at_least) { return at_least(x, y); }
 BINARY_OP(at_most) { return at_most(x, y); }
 

@@ -86,13 +86,18 @@ OUT_OF_LINE vec log_beta_by_reflection(vec a, vec b) {
     vec z = add(sub(sub(plain_log(above), plain_log(below)), plain_log(of_a)), beta);
     z = where(either(equal(of_a, 0), equal(below, 0)), INF, z);
     z = where(equal(where(either(first, third), 1, add(of_a, of_b)), 0), beta, z);
-    z = where(beyond(sum.high, LARGEST), where(less_equal(a, 0), INF, sub(a, b)), z);
-    return nan_where_nan(b, z);
+    return where(beyond(sum.high, LARGEST), where(less_equal(a, 0), INF, sub(a, b)), z);
 }
 
-/* Worst in a float64 sample: WORST_BETALN of the result or 1. */
+/* B(a, 1) is 1 / a. Worst in a float64 sample: 3.6 ULP of the result or 1. */
 BINARY_OP(betaln) {
     vec a = minimum_formula(x, y, p), b = maximum_formula(x, y, p), z = log_beta(a, b);
+    mask has_one = either(equal(a, 1), equal(b, 1));
+    if (RARELY(any(has_one))) z = where(has_one, sub(0, plain_log(mul(a, b))), z);
     mask odd = either(less_equal(a, 0), beyond(b, LARGEST));
-    return RARELY(any(odd)) ? where(odd, log_beta_by_reflection(a, b), z) : z;
+    if (USUALLY(!any(odd))) return z;
+    vec number = where(is_nan(x), y, x); /* in SciPy, a pole beats a NaN */
+    mask is_pole = equal(where(less_equal(number, 0), gap_to_whole(number), 1), 0);
+    z = where(odd, log_beta_by_reflection(a, b), z);
+    return where(is_nan(b), where(is_pole, INF, b), z);
 }

@@ -61,7 +61,7 @@ INLINE vec exponent_grad_formula(vec dz, vec x, vec y, const double *p) {
     return product_or_zero(nan_where_nan(y, slope), dz);
 }
 
-/* The powers of ten that the type can hold are exact. Worst in a float64 sample: WORST_EXP10. */
+/* The powers of ten that the type can hold are exact. Worst in a float64 sample: 0.61 ULP. */
 FORWARD(exp10) {
     return precise_exp(pair_product((pair){x, splat(0)}, (pair){splat(LN10), splat(LN10_LOW)}),
                        NULL);

@@ -13,7 +13,7 @@ BACKWARD(sin) { return mul(dy, cos_formula(x, p)); }
 BACKWARD(cos) { return mul(dy, negate(sin_formula(x, p))); }
 
 /* A polynomial for cos r - 1 or sin r on |r| <= pi/4, by the quadrant. Worst in a float64 sample:
- * WORST_COSM1. */
+ * 1.8 ULP. */
 FORWARD_BY_RANGE(cosm1, TRIG_ORDINARY) {
     angle parts = reduce_angle(magnitude(x), 1, 0, full_range);
     pair z = exact_product(parts.r, parts.r);

@@ -98,20 +98,41 @@ INLINE void search_each(line l, size_t lines, const panel *p, bool finds_place) 
     }
 }
 
-/* A few elements of a line at a time, so that its best stays in registers. */
+typedef struct {
+    vec best, place;
+} leader;
+
+INLINE leader search_exactly(const line *l, leader so_far, size_t i, size_t end) {
+    for (; i < end; i++) {
+        vec x = candidate(l, i);
+        so_far.place = where(beats(x, so_far.best), (double)(l->part.start + i), so_far.place);
+        so_far.best = maximum_formula(so_far.best, x, NULL);
+    }
+    return so_far;
+}
+
+/* Some elements of a line at a time, so that its best stays in registers. The quick way is right
+ * unless an element is NaN, or the sign of a zero counts. */
 INLINE void search_abreast(line l, size_t lines, const panel *p, bool finds_place) {
-    enum { AT_ONCE = 4 };
+    enum { AT_ONCE = 8 };
     for (size_t first = 0; first < l.part.length; first += AT_ONCE) {
+        const size_t end = fa_smaller(first + AT_ONCE, l.part.length);
         for (size_t k = 0; k < lines; k++) {
             move_to_line(&l, k);
-            vec best = get(p, BEST, k * LANES), place = get(p, PLACE, k * LANES);
-            for (size_t i = first; i < fa_smaller(first + AT_ONCE, l.part.length); i++) {
+            leader now = {get(p, BEST, k * LANES), get(p, PLACE, k * LANES)};
+            size_t i = first;
+            for (real place = (real)(l.part.start + i); i < end; i++, place++) {
                 vec x = candidate(&l, i);
-                if (finds_place) place = where(beats(x, best), (double)(l.part.start + i), place);
-                best = maximum_formula(best, x, NULL);
+                if (RARELY(any(is_nan(x)))) break;
+                if (finds_place) now.place = where(less(now.best, x), place, now.place);
+                now.best = at_least(now.best, x);
             }
-            set(p, BEST, k * LANES, best);
-            if (finds_place) set(p, PLACE, k * LANES, place);
+            if (RARELY(i < end || (!finds_place && any(equal(now.best, 0))))) {
+                const leader before = {get(p, BEST, k * LANES), get(p, PLACE, k * LANES)};
+                now = search_exactly(&l, before, first, end);
+            }
+            set(p, BEST, k * LANES, now.best);
+            if (finds_place) set(p, PLACE, k * LANES, now.place);
         }
     }
 }

@@ -6,7 +6,7 @@
 enum { PADDING = 0x3c };
 
 static inline fa_stream stream_at(char *data, fa_format format) {
-    return (fa_stream){data, (uint32_t)fa_size_of(format), (uint8_t)format, false};
+    return (fa_stream){data, (uint32_t)fa_size_of(format), (uint8_t)format, false, false};
 }
 
 void fa_apply_with_tail(const fa_kernels *kernels, const fa_stream *slots, const fa_step *step,

@@ -1,4 +1,5 @@
 #include "evaluate.h"
+#include "chains.h"
 #include "scratch.h"
 #include <string.h>
 
@@ -21,8 +22,8 @@ static size_t slot_bytes(const fa_program *p) {
                              (size_t)(p->input_count + p->output_count) * sizeof(position));
 }
 
-/* Repeats a value throughout a vector, in which it may lie itself. */
-static inline void spread(char *vector, const char *value, size_t size) {
+/* Repeats a value so that a kernel can read it, or else a chain. It may lie there itself. */
+static inline void spread(const fa_program *p, char *vector, const char *value, size_t size) {
     uint64_t word;
     uint32_t half;
     uint16_t quarter;
@@ -33,6 +34,8 @@ static inline void spread(char *vector, const char *value, size_t size) {
     else
         memcpy(&quarter, value, sizeof quarter), word = quarter * UINT64_C(0x1000100010001);
     for (size_t k = 0; k < FA_VEC_BYTES; k += sizeof word) memcpy(vector + k, &word, sizeof word);
+    for (size_t k = FA_VEC_BYTES; p->has_chains && k < FA_BLOCK_BYTES; k += sizeof word)
+        memcpy(vector + k, &word, sizeof word);
 }
 
 /* With a place for `where`. */
@@ -49,8 +52,9 @@ void fa_plan_evaluation(evaluation *e, const fa_program *p, const fa_call *call)
     e->program = p, e->call = call, e->kernels = fa_kernels_for(call->computing);
     e->tile_bytes = tile_bytes_for(p), e->tile_length = e->tile_bytes / fa_size_of(call->computing);
     size_t tiles = (size_t)(p->input_count + p->register_count + 1);
-    e->workspace_bytes = slot_bytes(p) + tiles * e->tile_bytes;
-    e->own_bytes = layout_bytes(e) + (size_t)p->constant_count * FA_VEC_BYTES;
+    e->workspace_bytes =
+        slot_bytes(p) + tiles * e->tile_bytes + (size_t)p->register_count * FA_BLOCK_BYTES;
+    e->own_bytes = layout_bytes(e) + (size_t)p->constant_count * FA_BLOCK_BYTES;
 }
 
 void fa_give_memory(evaluation *e, char *own, char *workspaces) {
@@ -63,9 +67,9 @@ void fa_give_memory(evaluation *e, char *own, char *workspaces) {
         e->inputs[k].spans = (span *)(e->inputs + arrays) + k * (size_t)(call->ndim + 1);
     e->constants = own + layout_bytes(e), e->workspaces = workspaces;
     for (int k = 0; k < p->constant_count; k++) {
-        char *vector = e->constants + k * FA_VEC_BYTES;
+        char *vector = e->constants + k * FA_BLOCK_BYTES;
         float narrow = (float)call->numbers[k];
-        spread(vector, size == sizeof narrow ? (const void *)&narrow : &call->numbers[k], size);
+        spread(p, vector, size == sizeof narrow ? (const void *)&narrow : &call->numbers[k], size);
     }
 }
 
@@ -103,7 +107,8 @@ void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const 
     e->wanted = wanted, e->storable = e->reread = 0, e->uncached = e->prefetches = false;
     for (e->first = p->steps; !(e->first->serves & wanted);) e->first++;
     for (e->last = p->steps + p->step_count - 1; !(e->last->serves & wanted);) e->last--;
-    while (e->last > p->steps && e->last[-1].target == FA_PREVIOUS) e->last--;
+    while (!e->first->length) e->first--;
+    while (!e->last->length) e->last--;
     FOR_EACH_BIT (k, wanted) {
         e->storable |= (uint32_t)may_skip_register(e, k) << k;
         e->reread |= (uint32_t)is_read_back(e, k) << k;
@@ -113,6 +118,12 @@ void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const 
 /* The registers' tiles follow the inputs'. */
 static char *tile_of(const evaluation *e, const workspace *w, int slot) {
     return w->input_tiles + (size_t)(slot - e->program->constant_count) * e->tile_bytes;
+}
+
+/* Those of the registers follow all the tiles. */
+static char *block_of(const evaluation *e, const workspace *w, int slot) {
+    const int first_register = e->program->input_count + e->program->constant_count;
+    return w->flag_tile + e->tile_bytes + (size_t)(slot - first_register) * FA_BLOCK_BYTES;
 }
 
 /* The format in which the steps get an input. */
@@ -131,9 +142,8 @@ workspace fa_open_workspace(const evaluation *e, int thread, size_t index) {
     for (int k = 0; k < p->input_count; k++, slot++)
         *slot = stream_at(NULL, format_for_steps(e, &e->inputs[k]));
     for (int k = 0; k < p->constant_count; k++, slot++)
-        *slot = stream_at(e->constants + k * FA_VEC_BYTES, e->call->computing), slot->step = 0;
-    for (; slot < w.slots + slot_count(p); slot++)
-        *slot = stream_at(tile_of(e, &w, (int)(slot - w.slots)), e->call->computing);
+        *slot = stream_at(e->constants + k * FA_BLOCK_BYTES, e->call->computing), slot->step = 0;
+    for (; slot < w.slots + slot_count(p); slot++) *slot = stream_at(NULL, e->call->computing);
     w.flag_tile = tile_of(e, &w, slot_count(p)), w.positions = (position *)slot;
     for (int k = 0; k < p->input_count + p->output_count; k++)
         w.positions[k] = position_of(&e->inputs[k], index);
@@ -164,7 +174,7 @@ static inline void open_input(const evaluation *e, workspace *w, int k, size_t c
     stream->data = tile, stream->step = (uint32_t)size;
     if (is_constant(l, at, count) && !(e->patterns >> k & 1)) {
         if (!is_as_stored) fa_read(l, w->index, 1, stream->format, tile);
-        spread(tile, is_as_stored ? at->here : tile, size), stream->step = 0;
+        spread(e->program, tile, is_as_stored ? at->here : tile, size), stream->step = 0;
     } else if (is_as_stored && l->is_dense && count <= at->run && !ragged) {
         stream->data = at->here;
     } else if (e->patterns >> k & 1) {
@@ -175,21 +185,33 @@ static inline void open_input(const evaluation *e, workspace *w, int k, size_t c
     }
 }
 
-static inline bool kernels_can_store(const evaluation *e, const workspace *w, int k, size_t count) {
-    const layout *l = &e->outputs[k];
-    return l->is_dense && count <= w->positions[l - e->inputs].run && !e->where &&
-           steps_can_take(e->program, l->array, e->call->computing);
+static inline bool is_next_a_block(const evaluation *e, const workspace *w, int k, size_t count) {
+    return e->outputs[k].is_dense && count <= w->positions[e->program->input_count + k].run &&
+           !e->where;
+}
+
+/* Whether the step that finishes an output can store it there. A chain also stores short integers.
+ */
+static inline bool can_store(const evaluation *e, const workspace *w, int k, size_t count) {
+    const fa_program *p = e->program;
+    const fa_array *out = e->outputs[k].array;
+    if (!(e->storable >> k & 1) || !is_next_a_block(e, w, k, count)) return false;
+    if (p->steps[p->last_writes[k]].length == 1) return steps_can_take(p, out, e->call->computing);
+    return needs_no_cast(out, e->call->computing) ||
+           (fa_is_short_integer(out->format) && out->rounding == out->format);
 }
 
 bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count) {
-    for (int k = 0; k < e->program->input_count; k++) {
+    const fa_program *p = e->program;
+    if (e->first != e->last) return false;
+    for (int k = 0; k < p->input_count; k++) {
         const layout *l = &e->inputs[k];
         const bool is_direct = l->is_dense && w->slots[k].format == l->array->format;
         if (count > w->positions[k].run || (l->spans->stride && !is_direct)) return false;
     }
-    FOR_EACH_BIT (k, e->storable)
-        return e->first == e->last && e->wanted == 1u << k && kernels_can_store(e, w, k, count);
-    return false;
+    FOR_EACH_BIT (k, e->wanted)
+        if (p->steps[p->last_writes[k]].output != k || !can_store(e, w, k, count)) return false;
+    return e->wanted == all_outputs(p) || !p->has_chains;
 }
 
 static inline fa_stream open_output(const evaluation *e, const workspace *w, int k) {
@@ -214,62 +236,78 @@ static int list_upcoming(const evaluation *e, const workspace *w, size_t count,
     return found;
 }
 
-/* The output that this loop finishes and may store itself, or FA_NONE. */
-static int output_stored_by(const evaluation *e, const workspace *w, const fa_step *step,
-                            size_t count) {
-    FOR_EACH_BIT (k, step->serves & e->storable)
-        if (e->program->steps + e->program->last_writes[k] == step &&
-            kernels_can_store(e, w, k, count))
-            return k;
-    return FA_NONE;
+/* One call of fa_evaluate. */
+typedef struct {
+    const evaluation *e;
+    const workspace *w;
+    size_t count, padded;
+    uint32_t to_store; /* the outputs that no step has stored */
+} stretch;
+
+/* Where a step's results go. A brief value takes one block, which stays in the cache. */
+static inline fa_stream target_of(stretch *s, const fa_step *step) {
+    const evaluation *e = s->e;
+    const int k = step->output;
+    if (k != FA_NONE && s->padded == s->count && can_store(e, s->w, k, s->count)) {
+        fa_stream target = open_output(e, s->w, k);
+        target.uncached &= !(e->reread >> k & 1), s->to_store &= ~(1u << k);
+        return target;
+    }
+    fa_stream target = stream_at(tile_of(e, s->w, step->target), e->call->computing);
+    if (step->is_brief) target.data = block_of(e, s->w, step->target);
+    target.stays = step->is_brief;
+    return target;
 }
 
-static void run_loop(const evaluation *e, const fa_stream *slots, const fa_step *step,
-                     const fa_target *target, size_t count) {
-    if (step->length > 1)
-        e->kernels->chain(slots, step, step->length, target, count);
-    else
-        fa_apply(e->kernels, slots, step, target, parameters_of(step, e->call), count);
+/* For the later steps. */
+static inline void note_place(const stretch *s, const fa_step *step, const fa_stream *target) {
+    fa_stream *own = &s->w->slots[step->target];
+    own->data = target->data, own->stays = target->stays;
+}
+
+static void evaluate_chain(stretch *s, const fa_step *head) {
+    const evaluation *e = s->e;
+    chain c;
+    begin_chain(&c);
+    for (const fa_step *step = head; step < head + head->length; step++) {
+        if (!(step->serves & e->wanted)) continue;
+        add_step(&c, s->w->slots, step, parameters_of(step, e->call));
+        if (step->target == FA_PREVIOUS) continue;
+        const fa_stream target = target_of(s, step);
+        add_store(&c, &target, e->call->computing), note_place(s, step, &target);
+    }
+    if (c.end != c.links) run_chain(&c, e->kernels, s->padded);
 }
 
 void fa_evaluate(const evaluation *e, workspace *w, size_t count) {
     const fa_program *p = e->program;
-    fa_stream *slots = w->slots;
-    FOR_EACH_BIT (k, e->reread) slots[p->results[k]].data = tile_of(e, w, p->results[k]);
     for (int k = 0; k < p->input_count; k++)
         if (p->input_serves[k] & e->wanted) open_input(e, w, k, count);
     if (e->where) fa_gather(e->where, w->index, count, w->flag_tile);
 
     const size_t ragged = ragged_end(e, count);
-    const size_t padded = ragged ? count - ragged + 2 * e->kernels->lanes : count;
+    stretch s = {e, w, count, ragged ? count - ragged + 2 * e->kernels->lanes : count, e->wanted};
     uintptr_t upcoming[FA_MAX_INPUTS + FA_MAX_OUTPUTS];
     int streams = e->prefetches ? list_upcoming(e, w, count, upcoming) : 0;
     const int share = streams ? (streams - 1) / p->costly_steps + 1 : 0;
-    uint32_t to_store = e->wanted;
     for (const fa_step *step = e->first; step <= e->last; step += step->length) {
-        if (!(step->serves & e->wanted)) continue;
-        fa_stream *result = &slots[step[step->length - 1].target];
-        const int output = ragged ? FA_NONE : output_stored_by(e, w, step, count);
-        const bool reread = output != FA_NONE && e->reread >> output & 1;
-        fa_target target = {stream_at(result->data, e->call->computing), NULL, 0};
-        if (output != FA_NONE) {
-            target.stream = open_output(e, w, output);
-            target.stream.uncached &= !reread;
-            to_store &= ~(1u << output);
+        if (step->length > 1) {
+            evaluate_chain(&s, step);
+        } else if (step->serves & e->wanted) {
+            const int own = streams && is_costly(step) ? (share < streams ? share : streams) : 0;
+            const fa_target target = {target_of(&s, step), upcoming + (streams -= own), own};
+            fa_apply(e->kernels, w->slots, step, &target, parameters_of(step, e->call), s.padded);
+            note_place(&s, step, &target.stream);
         }
-        if (streams && step->length == 1 && is_costly(step)) {
-            target.upcoming_count = share < streams ? share : streams;
-            streams -= target.upcoming_count, target.upcoming = upcoming + streams;
-        }
-        run_loop(e, slots, step, &target, padded);
-        if (reread) result->data = target.stream.data; /* for the later steps */
     }
 
-    FOR_EACH_BIT (k, to_store) {
-        if (kernels_can_store(e, w, k, count))
-            fa_move(open_output(e, w, k), slots[p->results[k]], count);
+    FOR_EACH_BIT (k, s.to_store) {
+        const fa_stream *result = &w->slots[p->results[k]];
+        if (is_next_a_block(e, w, k, count) &&
+            needs_no_cast(e->outputs[k].array, e->call->computing))
+            fa_move(open_output(e, w, k), *result, count);
         else
-            fa_write(&e->outputs[k], w->index, count, e->call->computing, slots[p->results[k]].data,
+            fa_write(&e->outputs[k], w->index, count, e->call->computing, result->data,
                      e->where ? w->flag_tile : NULL);
     }
 }

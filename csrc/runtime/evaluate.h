@@ -18,7 +18,7 @@ typedef struct {
     uint32_t reread;             /* and for those that other outputs depend on */
     uint32_t patterns;           /* and for each input that repeats a few values */
     size_t longest;              /* of the stretches that go through tiles */
-    const fa_step *first, *last; /* of the steps that they need; of a chain, only the head counts */
+    const fa_step *first, *last; /* the first steps of the first and last loops that they need */
     bool uncached, prefetches;
 } evaluation;
 

@@ -2,7 +2,6 @@
 #include "map.h"
 #include "pool.h"
 #include "scratch.h"
-#include "table.h"
 #include <string.h>
 
 /* A result this large would only push everything else out of the cache. */
@@ -14,7 +13,7 @@ enum { BEYOND_ALL_CACHES = 15 << 20, BEYOND_OWN_CACHES = 1 << 20 };
 typedef struct {
     evaluation e;
     int threads;
-    const char *table; /* null, or all the results: see table.h */
+    table table;
 } map_job;
 
 static int first_output(const evaluation *e) {
@@ -54,13 +53,13 @@ static size_t next_stretch(const evaluation *e, const workspace *w, int out, siz
     return is_long ? to_first_boundary(&e->inputs[out], &w->positions[out], count) : count;
 }
 
-void fa_map_range(const evaluation *e, const char *table, size_t index, size_t end, int thread) {
+void fa_map_range(const evaluation *e, const table *t, size_t index, size_t end, int thread) {
     const int out = first_output(e);
     workspace w = fa_open_workspace(e, thread, index);
     for (size_t count;; move_past(e, &w, count)) {
         count = next_stretch(e, &w, out, end - w.index);
-        if (table)
-            fa_look_up(e, &w, table, w.index, count);
+        if (t)
+            fa_look_up(e, &w, t, count);
         else
             fa_evaluate(e, &w, count);
         if (w.index + count == end) break;
@@ -70,7 +69,7 @@ void fa_map_range(const evaluation *e, const char *table, size_t index, size_t e
 
 static void map_share(void *context, size_t index, size_t end, int thread) {
     const map_job *job = context;
-    fa_map_range(&job->e, job->table, index, end, thread);
+    fa_map_range(&job->e, job->table.bytes ? &job->table : NULL, index, end, thread);
 }
 
 /* The hardware keeps up with one loop for longer than with several, which use memory in bursts. */
@@ -133,6 +132,35 @@ static bool needs_strips(const evaluation *e, const axis_order *order) {
     return false;
 }
 
+static void map_in_order(map_job *job, const axis_order *order) {
+    evaluation *e = &job->e;
+    const size_t count = element_count(e->call->shape, order);
+    if (job->table.bytes) fa_fill_table(e, &job->table);
+    if (needs_strips(e, order)) {
+        map_in_strips(job, order);
+        return;
+    }
+    fa_begin_walk(e, all_outputs(e->program), e->call->shape, order);
+    e->uncached = should_bypass_cache(e), e->prefetches = fa_should_prefetch(e, count);
+    map_all(job, count);
+}
+
+/* Each has a table of its own, as the colours of a frame do. */
+static void map_planes(map_job *job, const axis_order *order) {
+    const fa_call *whole = job->e.call;
+    fa_array arrays[FA_MAX_INPUTS + 1];
+    fa_call plane = *whole;
+    axis_order inner = {order->ndim - 1, {0}};
+    memcpy(inner.axes, order->axes + 1, (size_t)inner.ndim);
+    plane.arrays = arrays, job->e.call = &plane;
+    for (intptr_t index = 0; index < whole->shape[order->axes[0]]; index++) {
+        for (int k = 0; k <= job->e.program->input_count; k++)
+            arrays[k] = whole->arrays[k],
+            arrays[k].data += index * arrays[k].strides[order->axes[0]];
+        map_in_order(job, &inner);
+    }
+}
+
 bool fa_map(const fa_program *p, const fa_call *call) {
     axis_order order = {0};
     fa_append_axes(&order, call, UINT64_MAX);
@@ -143,21 +171,18 @@ bool fa_map(const fa_program *p, const fa_call *call) {
     evaluation *e = &job.e;
     fa_plan_evaluation(e, p, call);
     job.threads = threads_for(e, count);
-    const size_t table_bytes = fa_table_bytes(p, call, count / (size_t)job.threads);
-    char *scratch =
-        fa_take_scratch(table_bytes + e->own_bytes + (size_t)job.threads * e->workspace_bytes);
+    const size_t share = count / (size_t)job.threads;
+    job.table = fa_plan_table(p, call, 0, share);
+    const bool may_have_planes = !job.table.bytes && order.ndim > 1;
+    if (may_have_planes)
+        job.table = fa_plan_table(p, call, (uint64_t)1 << order.axes[0],
+                                  share / (size_t)call->shape[order.axes[0]]);
+    const size_t bytes = job.table.bytes + e->own_bytes;
+    char *scratch = fa_take_scratch(bytes + (size_t)job.threads * e->workspace_bytes);
     if (!scratch) return false;
-    fa_give_memory(e, scratch + table_bytes, scratch + table_bytes + e->own_bytes);
-    job.table = table_bytes ? scratch : NULL;
-    if (job.table) fa_fill_table(e, scratch);
-
-    if (needs_strips(e, &order)) {
-        map_in_strips(&job, &order);
-    } else {
-        fa_begin_walk(e, all_outputs(p), call->shape, &order);
-        e->uncached = should_bypass_cache(e), e->prefetches = fa_should_prefetch(e, count);
-        map_all(&job, count);
-    }
+    job.table.entries = scratch;
+    fa_give_memory(e, scratch + job.table.bytes, scratch + bytes);
+    (may_have_planes && job.table.bytes ? map_planes : map_in_order)(&job, &order);
     fa_return_scratch(scratch);
     return true;
 }

@@ -1,6 +1,7 @@
 /* Checks a program once, so that running it needs no checks, and notes what each output needs. */
 #include "dispatch.h"
 #include "scratch.h"
+#include <limits.h>
 #include <string.h>
 
 enum { MOST_READS = FA_MAX_ARITY + 2 };
@@ -31,25 +32,40 @@ static const char *check_step(const fa_program *p, const fa_step *step) {
     return NULL;
 }
 
-static int link_for(const fa_step *step, bool first) {
-    for (int k = 0; fa_links[k].arity; k++)
-        if (fa_links[k].kernel == step->kernel &&
-            (first || step->sources[fa_links[k].position] == FA_PREVIOUS))
-            return k;
-    return FA_NONE;
+/* Preferably one that takes the value which the step before leaves in registers. */
+static int link_for(const fa_step *step, int held) {
+    int found = FA_NONE;
+    if (step->addend != FA_NONE || step->factor != FA_NONE) return FA_NONE;
+    for (int k = 0; fa_links[k].arity; k++) {
+        if (fa_links[k].kernel != step->kernel) continue;
+        if (step->sources[fa_links[k].position] == held) return k;
+        if (found == FA_NONE && held != FA_PREVIOUS) found = k;
+    }
+    return found;
 }
 
-/* `head` is the first step of the chain that this one belongs to, or this one itself. */
-static const char *check_link(fa_step *step, fa_step *head) {
+/* `head` is the first of the steps that hand a value on to this one, or this one itself. */
+static const char *check_link(const fa_program *p, fa_step *step, const fa_step *head) {
     int handed_on = 0;
     for (int k = 0; k < FA_MAX_ARITY; k++) handed_on += step->sources[k] == FA_PREVIOUS;
     if (handed_on != (step != head)) return "a link must take the one before it, once";
-    step->length = 1, step->link = (int8_t)link_for(step, step == head);
-    if (step == head && step->target != FA_PREVIOUS) return NULL;
-    if (step->link == FA_NONE || step->addend != FA_NONE || step->factor != FA_NONE)
+    step->link = (int8_t)link_for(step, step > p->steps ? step[-1].target : FA_NONE);
+    if (step->link == FA_NONE && (step != head || step->target == FA_PREVIOUS))
         return "a step that cannot be a link";
-    head->length = (int8_t)(step - head + 1);
-    return head->length > FA_MAX_LINKS ? "too long a chain" : NULL;
+    return step - head >= FA_MAX_LINKS ? "too long a chain" : NULL;
+}
+
+static void form_loops(fa_program *p) {
+    fa_step *head = p->steps;
+    p->has_chains = false;
+    for (fa_step *step = head; step < p->steps + p->step_count; step++) {
+        const bool has_room = step - head <= FA_MAX_LOOP_LENGTH - FA_MAX_LINKS;
+        if (step->link == FA_NONE || head->link == FA_NONE ||
+            !(has_room || step[-1].target == FA_PREVIOUS))
+            head = step;
+        step->length = 0, head->length = (int8_t)(step - head + 1);
+        p->has_chains |= step != head;
+    }
 }
 
 /* `filled` has a flag for each slot. */
@@ -59,7 +75,7 @@ static const char *check_flow(fa_program *p, uint32_t *filled, int slot_count) {
     fa_step *head = p->steps, *end = p->steps + p->step_count;
     for (fa_step *step = head; step < end; step++) {
         const char *fault = check_step(p, step);
-        if (fault || (fault = check_link(step, head))) return fault;
+        if (fault || (fault = check_link(p, step, head))) return fault;
         list_reads(step, reads);
         for (int k = 0; k < MOST_READS; k++)
             if (reads[k] != FA_NONE && !(is_in_range(reads[k], 0, slot_count) && filled[reads[k]]))
@@ -80,11 +96,11 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
     int reads[MOST_READS];
     memset(serves, 0, (size_t)slot_count * sizeof *serves);
     for (int k = 0; k < p->output_count; k++) serves[p->results[k]] |= 1u << k;
-    p->cost = 0, p->costly_steps = 0, p->has_chains = p->has_plain_steps = false;
+    p->cost = 0, p->costly_steps = 0, p->has_plain_steps = false;
     for (int index = p->step_count - 1; index >= 0; index--) {
         fa_step *step = &p->steps[index];
         if (step->target == FA_PREVIOUS)
-            step->serves = step[1].serves, p->has_chains = true;
+            step->serves = step[1].serves;
         else
             step->serves = serves[step->target], serves[step->target] = 0;
         list_reads(step, reads);
@@ -95,24 +111,29 @@ static void trace_outputs(fa_program *p, uint32_t *serves, int slot_count) {
         }
         p->cost += (size_t)fa_elementwise_info[step->kernel].cost;
         p->has_plain_steps |= is_plain(step);
-        p->costly_steps += step->length == 1 && is_costly(step);
+        p->costly_steps += is_costly(step);
     }
     memcpy(p->input_serves, serves, (size_t)p->input_count * sizeof *serves);
 }
 
-static void note_last_uses(fa_program *p) {
-    int reads[MOST_READS];
-    for (int k = 0; k < p->input_count; k++) p->last_reads[k] = FA_NONE;
-    for (int head = 0; head < p->step_count; head += p->steps[head].length) {
-        const fa_step *step = &p->steps[head], *end = step + step->length;
-        for (; step < end; step++) {
-            list_reads(step, reads);
-            for (int k = 0; k < MOST_READS; k++)
-                if (is_in_range(reads[k], 0, p->input_count)) p->last_reads[reads[k]] = head;
-        }
-        for (int k = 0; k < p->output_count; k++)
-            if (p->results[k] == end[-1].target) p->last_writes[k] = head;
+/* Going backward, `readers` has the last step to read what each slot holds at that point. */
+static void note_last_uses(fa_program *p, int *readers, int slot_count) {
+    int reads[MOST_READS], end_of_loop = p->step_count;
+    for (int slot = 0; slot < slot_count; slot++) readers[slot] = FA_NONE;
+    for (int k = 0; k < p->output_count; k++) readers[p->results[k]] = INT_MAX;
+    for (int index = p->step_count - 1; index >= 0; index--) {
+        fa_step *step = &p->steps[index];
+        const int reader = step->target == FA_PREVIOUS ? index : readers[step->target];
+        step->is_brief = reader < end_of_loop && step->length != 1, step->output = FA_NONE;
+        for (int k = p->output_count - 1; reader == INT_MAX && k >= 0; k--)
+            if (p->results[k] == step->target) p->last_writes[k] = index, step->output = (int8_t)k;
+        if (step->target != FA_PREVIOUS) readers[step->target] = FA_NONE;
+        list_reads(step, reads);
+        for (int k = 0; k < MOST_READS; k++)
+            if (reads[k] != FA_NONE && readers[reads[k]] == FA_NONE) readers[reads[k]] = index;
+        if (step->length) end_of_loop = index;
     }
+    memcpy(p->last_reads, readers, (size_t)p->input_count * sizeof *readers);
 }
 
 const char *fa_check_program(fa_program *p) {
@@ -126,7 +147,9 @@ const char *fa_check_program(fa_program *p) {
     uint32_t *marks = fa_take_scratch((size_t)slot_count * sizeof *marks);
     if (!marks) return "no memory to check it";
     const char *fault = check_flow(p, marks, slot_count);
-    if (!fault) trace_outputs(p, marks, slot_count), note_last_uses(p);
+    if (!fault)
+        form_loops(p), trace_outputs(p, marks, slot_count),
+            note_last_uses(p, (int *)marks, slot_count);
     fa_return_scratch(marks);
     return fault;
 }

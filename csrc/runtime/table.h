@@ -2,12 +2,19 @@
 #pragma once
 #include "evaluate.h"
 
-/* 0, unless the call has such a function and a table pays for `count` elements a thread. */
-size_t fa_table_bytes(const fa_program *program, const fa_call *call, size_t count);
+typedef struct {
+    int key; /* the input to look up, or FA_NONE for no table. The others are constants. */
+    size_t bytes;
+    char *entries;
+} table;
+
+/* One that pays for `count` elements a thread, if the excepted axes are taken an index at a time.
+ */
+table fa_plan_table(const fa_program *program, const fa_call *call, uint64_t excepted,
+                    size_t count);
 
 /* It spoils the evaluation's walk. */
-void fa_fill_table(const evaluation *e, char *table);
+void fa_fill_table(const evaluation *e, const table *t);
 
 /* Stands in for fa_evaluate. */
-void fa_look_up(const evaluation *e, const workspace *w, const char *table, size_t index,
-                size_t count);
+void fa_look_up(const evaluation *e, const workspace *w, const table *t, size_t count);

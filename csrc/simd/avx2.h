@@ -52,6 +52,34 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     return _mm256_permutevar8x32_ps(reg_load((const real *)table), to_ints(index));
 }
 
+#define HAS_SHORT_INTEGERS
+INLINE reg reg_load_integers(const char *from, size_t size, bool is_signed) {
+    __m128i packed = (size == 1 ? _mm_loadl_epi64((const __m128i *)from)
+                                : _mm_loadu_si128((const __m128i *)from));
+    if (size == 1)
+        return _mm256_cvtepi32_ps(is_signed ? INTS(cvtepi8)(packed) : INTS(cvtepu8)(packed));
+    return _mm256_cvtepi32_ps(is_signed ? INTS(cvtepi16)(packed) : INTS(cvtepu16)(packed));
+}
+
+/* Packing works on each half of a register, so the halves come out interleaved. */
+INLINE __m256i packed_halves(reg first, reg second, int kept_bits) {
+    const __m256i kept = INTS(set1)(kept_bits);
+    return INTS(packus)(_mm256_and_si256(_mm256_cvttps_epi32(first), kept),
+                        _mm256_and_si256(_mm256_cvttps_epi32(second), kept));
+}
+
+INLINE void regs_store_integers(char *to, size_t size, const reg *x) {
+    const int kept_bits = size == 1 ? 0xff : 0xffff;
+    __m256i low = packed_halves(x[0], x[1], kept_bits), high = packed_halves(x[2], x[3], kept_bits);
+    if (size == 1) {
+        __m256i order = INTS(setr)(0, 4, 1, 5, 2, 6, 3, 7), bytes = _mm256_packus_epi16(low, high);
+        _mm256_storeu_si256((__m256i *)to, INTS(permutevar8x32)(bytes, order));
+    } else {
+        _mm256_storeu_si256((__m256i *)to, _mm256_permute4x64_epi64(low, 0xd8));
+        _mm256_storeu_si256((__m256i *)to + 1, _mm256_permute4x64_epi64(high, 0xd8));
+    }
+}
+
 INLINE reg reg_load_float16(const uint16_t *from) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 }

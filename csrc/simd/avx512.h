@@ -70,6 +70,26 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     return _mm512_permutexvar_ps(to_ints(index), twice);
 }
 
+#define HAS_SHORT_INTEGERS
+INLINE reg reg_load_integers(const char *from, size_t size, bool is_signed) {
+    if (size == 1) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)from);
+        return _mm512_cvtepi32_ps(is_signed ? INTS(cvtepi8)(bytes) : INTS(cvtepu8)(bytes));
+    }
+    __m256i halves = _mm256_loadu_si256((const __m256i *)from);
+    return _mm512_cvtepi32_ps(is_signed ? INTS(cvtepi16)(halves) : INTS(cvtepu16)(halves));
+}
+
+INLINE void regs_store_integers(char *to, size_t size, const reg *x) {
+    for (int k = 0; k < REGS; k++) {
+        __m512i whole = _mm512_cvttps_epi32(x[k]);
+        if (size == 1)
+            _mm_storeu_si128((__m128i *)to + k, _mm512_cvtepi32_epi8(whole));
+        else
+            _mm256_storeu_si256((__m256i *)to + k, _mm512_cvtepi32_epi16(whole));
+    }
+}
+
 INLINE reg reg_load_float16(const uint16_t *from) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
 }

@@ -46,3 +46,23 @@ INLINE void store_as(fa_format format, void *to, vec x) {
 INLINE vec load_as(fa_format format, const void *from) { return load(from); }
 INLINE void store_as(fa_format format, void *to, vec x) { store(to, x); }
 #endif
+
+/* For a bool, which is 0 or 1 already, or an integer of 1 or 2 bytes. It rounds toward zero. What
+ * lies beyond the type's range saturates, and NaN gives 0. */
+INLINE void store_integers(fa_format format, char *to, vec x) {
+    static const real ranges[][2] = {[FA_BOOL] = {0, 1},
+                                     [FA_INT8] = {INT8_MIN, INT8_MAX},
+                                     [FA_INT16] = {INT16_MIN, INT16_MAX},
+                                     [FA_UINT8] = {0, UINT8_MAX},
+                                     [FA_UINT16] = {0, UINT16_MAX}};
+    const bool has_bytes = format != FA_INT16 && format != FA_UINT16;
+    x = at_most(at_least(x, ranges[format][0]), ranges[format][1]);
+#ifdef HAS_SHORT_INTEGERS
+    has_bytes ? regs_store_integers(to, 1, x.regs) : regs_store_integers(to, 2, x.regs);
+#else
+    real lanes[LANES];
+    store(lanes, zero_where(is_nan(x), x));
+    for (int k = 0; has_bytes && k < LANES; k++) ((uint8_t *)to)[k] = (uint8_t)(int32_t)lanes[k];
+    for (int k = 0; !has_bytes && k < LANES; k++) ((uint16_t *)to)[k] = (uint16_t)(int32_t)lanes[k];
+#endif
+}

@@ -118,6 +118,31 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     return vreinterpretq_f32_u8(vqtbl2q_u8(vld1q_u8_x2((const uint8_t *)table), bytes));
 }
 
+#define HAS_SHORT_INTEGERS
+INLINE reg reg_load_integers(const char *from, size_t size, bool is_signed) {
+    uint64_t packed = 0;
+    memcpy(&packed, from, 4 * size);
+    if (is_signed) {
+        int16x4_t halves =
+            size == 1 ? vget_low_s16(vmovl_s8(vcreate_s8(packed))) : vcreate_s16(packed);
+        return vcvtq_f32_s32(vmovl_s16(halves));
+    }
+    uint16x4_t halves =
+        size == 1 ? vget_low_u16(vmovl_u8(vcreate_u8(packed))) : vcreate_u16(packed);
+    return vcvtq_f32_u32(vmovl_u16(halves));
+}
+
+INLINE uint8x16_t packed_halves(reg first, reg second) {
+    return vreinterpretq_u8_s16(vuzp1q_s16(vreinterpretq_s16_s32(vcvtq_s32_f32(first)),
+                                           vreinterpretq_s16_s32(vcvtq_s32_f32(second))));
+}
+
+INLINE void regs_store_integers(char *to, size_t size, const reg *x) {
+    uint8x16_t low = packed_halves(x[0], x[1]), high = packed_halves(x[2], x[3]);
+    vst1q_u8((uint8_t *)to, size == 1 ? vuzp1q_u8(low, high) : low);
+    if (size == 2) vst1q_u8((uint8_t *)to + sizeof low, high);
+}
+
 INLINE reg reg_load_float16(const uint16_t *from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 }

@@ -152,6 +152,10 @@ INLINE vec look_up(const real_bits table[8], vec index)
     RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
 #endif
 
+/* Optional, for float32: reg_load_integers(from, size, is_signed) converts a register's worth of
+ * integers of 1 or 2 bytes. regs_store_integers(to, size, regs) stores the low bytes of a vec's
+ * values, rounded toward zero. Those are in range, or NaN, which gives 0. */
+
 /* Optional: x 2^floor(exponent). */
 #ifdef HAS_SCALE_INSTRUCTION
 BINARY(vec, scale)

@@ -419,10 +419,14 @@ asinh: _LikeAbs
 """Inverse hyperbolic sine."""
 atan: _LikeAbs
 """Inverse tangent."""
+atan2: _LikeAdd
+"""activation(the angle whose tangent is x / y), from -pi to pi, as `np.arctan2(x, y)` has it."""
 atanh: _LikeAbs
 """Inverse hyperbolic tangent; NaN beyond -1 and 1."""
 brelu: _LikeBrelu
 """Bounded rectifier: x clamped to [min, max]."""
+cbrt: _LikeAbs
+"""The cube root, exact for a cube."""
 ceil: _LikeAbs
 """The smallest whole number not below x."""
 celu: _LikeCelu
@@ -447,6 +451,8 @@ erfinv: _LikeAbs
 """The inverse of `erf`; NaN beyond -1 and 1."""
 exp: _LikeAbs
 """The exponential function."""
+exp2: _LikeAbs
+"""2 ** x, exact for a whole x."""
 expm1: _LikeAbs
 """exp(x) - 1, accurate near 0 too."""
 floor: _LikeAbs
@@ -467,6 +473,8 @@ hard_swish: _LikeHardSwish
 """x * clip(x + offset, 0, threshold) / scale."""
 hard_tanh: _LikeBrelu
 """x clamped to [min, max]."""
+hypot: _LikeAdd
+"""activation(sqrt(x**2 + y**2)), which overflows nowhere on the way."""
 identity: _LikeAbs
 """x itself: a copy, or with `dtype` a fast cast."""
 layer_norm: _LikeLayerNorm
@@ -564,4 +572,4 @@ trunc: _LikeAbs
 xlogy: _LikeAdd
 """activation(x * log(y)), where an x of 0 gives 0 unless y is NaN."""
 
-__all__ = ['Activation', 'abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'backend', 'backends', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'special', 'sqrt', 'square', 'stop_gradient', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']
+__all__ = ['Activation', 'abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'backend', 'backends', 'brelu', 'cbrt', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'exp2', 'expm1', 'floor', 'fuse', 'gated', 'geglu', 'gelu', 'get', 'get_num_threads', 'glu', 'grad', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hypot', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'names', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'set_num_threads', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'size', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'special', 'sqrt', 'square', 'stop_gradient', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']

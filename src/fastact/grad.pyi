@@ -286,10 +286,14 @@ asinh: _LikeAbs
 """dy times the derivative of `fastact.asinh`."""
 atan: _LikeAbs
 """dy times the derivative of `fastact.atan`."""
+atan2: _LikeAdd
+"""dy times the derivative of `fastact.atan2`."""
 atanh: _LikeAbs
 """dy times the derivative of `fastact.atanh`."""
 brelu: _LikeBrelu
 """dy times the derivative of `fastact.brelu`."""
+cbrt: _LikeAbs
+"""dy times the derivative of `fastact.cbrt`."""
 ceil: _LikeAbs
 """dy times the derivative of `fastact.ceil`."""
 celu: _LikeCelu
@@ -314,6 +318,8 @@ erfinv: _LikeAbs
 """dy times the derivative of `fastact.erfinv`."""
 exp: _LikeAbs
 """dy times the derivative of `fastact.exp`."""
+exp2: _LikeAbs
+"""dy times the derivative of `fastact.exp2`."""
 expm1: _LikeAbs
 """dy times the derivative of `fastact.expm1`."""
 floor: _LikeAbs
@@ -334,6 +340,8 @@ hard_swish: _LikeHardSwish
 """dy times the derivative of `fastact.hard_swish`."""
 hard_tanh: _LikeBrelu
 """dy times the derivative of `fastact.hard_tanh`."""
+hypot: _LikeAdd
+"""dy times the derivative of `fastact.hypot`."""
 identity: _LikeAbs
 """dy times the derivative of `fastact.identity`."""
 layer_norm: _LikeLayerNorm
@@ -431,4 +439,4 @@ trunc: _LikeAbs
 xlogy: _LikeAdd
 """dy times the derivative of `fastact.xlogy`."""
 
-__all__ = ['abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atanh', 'brelu', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']
+__all__ = ['abs', 'acos', 'acosh', 'add', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'brelu', 'cbrt', 'ceil', 'celu', 'clip', 'cos', 'cosh', 'cross_entropy', 'divide', 'elu', 'erf', 'erfc', 'erfinv', 'exp', 'exp2', 'expm1', 'floor', 'gated', 'geglu', 'gelu', 'glu', 'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hypot', 'identity', 'layer_norm', 'leaky_relu', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'maximum', 'minimum', 'mish', 'multiply', 'neg', 'normalize', 'power', 'prelu', 'reciprocal', 'relu', 'relu6', 'relu_clipped', 'rms_norm', 'round', 'rsqrt', 'selu', 'sigmoid', 'sign', 'silu', 'sin', 'sinh', 'soft_shrink', 'softmax', 'softplus', 'softsign', 'sqrt', 'square', 'subtract', 'swiglu', 'swish', 'tan', 'tanh', 'tanh_shrink', 'thresholded_relu', 'trunc', 'xlogy']

@@ -9,7 +9,21 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._functions import arguments as _kinds
 from ._functions.special import logsumexp
 
-class _LikeEntr(_kinds.Named, Protocol):
+class _LikeBetaln(_kinds.Named, Protocol):
+    @overload
+    def __call__(self, x: _kinds.Data, y: _kinds.Data, /, out: _kinds.Out, *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> _kinds.Out: ...
+    @overload
+    def __call__(self, x: np.ma.MaskedArray[Any, Any], y: _kinds.Data, /, out: None = ..., *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
+    @overload
+    def __call__(self, x: NDArray[Any], y: NDArray[Any] | float, /, out: None = ..., *, where: ArrayLike = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: NDArray[_kinds.Float], y: NDArray[_kinds.Float] | float, /, out: None = ..., *, where: ArrayLike = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: float, y: NDArray[_kinds.Float], /, out: None = ..., *, where: ArrayLike = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
+    @overload
+    def __call__(self, x: _kinds.Data, y: _kinds.Data, /, out: None = ..., *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
+
+class _LikeCosm1(_kinds.Named, Protocol):
     @overload
     def __call__(self, x: _kinds.Data, /, out: _kinds.Out, *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> _kinds.Out: ...
     @overload
@@ -57,51 +71,55 @@ class _LikeSoftplus(_kinds.Named, Protocol):
     @overload
     def __call__(self, x: _kinds.Data, *, out: None = ..., where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
 
-class _LikeXlog1Py(_kinds.Named, Protocol):
-    @overload
-    def __call__(self, x: _kinds.Data, y: _kinds.Data, /, out: _kinds.Out, *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> _kinds.Out: ...
-    @overload
-    def __call__(self, x: np.ma.MaskedArray[Any, Any], y: _kinds.Data, /, out: None = ..., *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
-    @overload
-    def __call__(self, x: NDArray[Any], y: NDArray[Any] | float, /, out: None = ..., *, where: ArrayLike = ..., dtype: type[_kinds.Float] | np.dtype[_kinds.Float]) -> NDArray[_kinds.Float]: ...
-    @overload
-    def __call__(self, x: NDArray[_kinds.Float], y: NDArray[_kinds.Float] | float, /, out: None = ..., *, where: ArrayLike = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
-    @overload
-    def __call__(self, x: float, y: NDArray[_kinds.Float], /, out: None = ..., *, where: ArrayLike = ..., dtype: None = ...) -> NDArray[_kinds.Float]: ...
-    @overload
-    def __call__(self, x: _kinds.Data, y: _kinds.Data, /, out: None = ..., *, where: ArrayLike = ..., dtype: DTypeLike | None = ...) -> Any: ...
-
-entr: _LikeEntr
+betaln: _LikeBetaln
+"""gammaln(x) + gammaln(y) - gammaln(x + y), without their cancellation."""
+cosm1: _LikeCosm1
+"""cos(x) - 1, accurate near 0 too."""
+digamma: _LikeCosm1
+"""The derivative of `gammaln`."""
+entr: _LikeCosm1
 """-x * log(x); 0 at 0, and -inf below it."""
-erf: _LikeEntr
+erf: _LikeCosm1
 """The error function."""
-erfc: _LikeEntr
+erfc: _LikeCosm1
 """1 - erf(x)."""
-erfinv: _LikeEntr
+erfcinv: _LikeCosm1
+"""The inverse of `erfc`."""
+erfcx: _LikeCosm1
+"""exp(x**2) * erfc(x)."""
+erfinv: _LikeCosm1
 """The inverse of `erf`."""
-expit: _LikeEntr
+exp10: _LikeCosm1
+"""10 ** x, exact where the dtype can hold that."""
+expit: _LikeCosm1
 """1 / (1 + exp(-x)), which is `fastact.sigmoid`."""
-expm1: _LikeEntr
+expm1: _LikeCosm1
 """exp(x) - 1."""
-log1p: _LikeEntr
+gammaln: _LikeCosm1
+"""The logarithm of the size of the gamma function."""
+log1p: _LikeCosm1
 """log(1 + x)."""
-log_expit: _LikeEntr
+log_expit: _LikeCosm1
 """log(expit(x)), which is `fastact.log_sigmoid`."""
+log_ndtr: _LikeCosm1
+"""log(ndtr(x)), which keeps its digits in both tails."""
 log_softmax: _LikeLogSoftmax
 """The logarithm of `softmax`, by default over the whole array."""
-logit: _LikeEntr
+logit: _LikeCosm1
 """log(x / (1 - x)), the inverse of `expit`."""
-ndtr: _LikeEntr
+ndtr: _LikeCosm1
 """The normal distribution function."""
-ndtri: _LikeEntr
+ndtri: _LikeCosm1
 """The inverse of `ndtr`."""
+rel_entr: _LikeBetaln
+"""x * log(x / y); 0 for an x of 0, and inf if either is negative."""
 softmax: _LikeLogSoftmax
 """exp(x) / sum(exp(x)), by default over the whole array."""
 softplus: _LikeSoftplus
 """log(1 + exp(x))."""
-xlog1py: _LikeXlog1Py
+xlog1py: _LikeBetaln
 """x * log1p(y), where an x of 0 gives 0 unless y is NaN."""
-xlogy: _LikeXlog1Py
+xlogy: _LikeBetaln
 """x * log(y), where an x of 0 gives 0 unless y is NaN."""
 
-__all__ = ['entr', 'erf', 'erfc', 'erfinv', 'expit', 'expm1', 'log1p', 'log_expit', 'log_softmax', 'logit', 'logsumexp', 'ndtr', 'ndtri', 'softmax', 'softplus', 'xlog1py', 'xlogy']
+__all__ = ['betaln', 'cosm1', 'digamma', 'entr', 'erf', 'erfc', 'erfcinv', 'erfcx', 'erfinv', 'exp10', 'expit', 'expm1', 'gammaln', 'log1p', 'log_expit', 'log_ndtr', 'log_softmax', 'logit', 'logsumexp', 'ndtr', 'ndtri', 'rel_entr', 'softmax', 'softplus', 'xlog1py', 'xlogy']

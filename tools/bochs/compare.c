@@ -1,5 +1,5 @@
 /* Runs every kernel and every shape of loop on avx512 and on avx2, and compares the bits. */
-#include "runtime/dispatch.h"
+#include "runtime/chains.h"
 #include <string.h>
 
 int putchar(int letter);
@@ -148,15 +148,22 @@ static void run_loop(int rank, const fa_step *steps, int length, int shape, size
     const uint32_t size = (uint32_t)fa_size_of(format);
     fa_stream slots[FA_MAX_ARITY];
     for (int k = 0; k < FA_MAX_ARITY; k++)
-        slots[k] = (fa_stream){inputs[k] + first * size, size, format, false};
-    fa_stream stream = {results[rank], (uint32_t)fa_size_of(stored), stored, shape & STREAMS};
+        slots[k] = (fa_stream){inputs[k] + first * size, size, format, false, false};
+    fa_stream stream = {results[rank], (uint32_t)fa_size_of(stored), stored, shape & STREAMS,
+                        false};
     fa_target target = {stream, &(uintptr_t){(uintptr_t)inputs}, !!(shape & PREFETCHES)};
     fa_use_backend(rank);
     const fa_kernels *kernels = fa_kernels_for(computing);
-    if (length > 1)
-        kernels->chain(slots, steps, length, &target, FEW);
-    else
-        kernels->elementwise[steps->kernel](slots, steps, &target, (double[]){1, 6, 3}, FEW);
+    static const double parameters[] = {1, 6, 3};
+    if (length > 1) {
+        chain c;
+        begin_chain(&c);
+        for (int k = 0; k < length; k++) add_step(&c, slots, &steps[k], parameters);
+        add_store(&c, &stream, computing);
+        run_chain(&c, kernels, FEW);
+    } else {
+        kernels->elementwise[steps->kernel](slots, steps, &target, parameters, FEW);
+    }
     kernels->fence();
 }
 
@@ -251,6 +258,26 @@ static void compare_rows(intptr_t length, bool columns) {
     compare("sums");
 }
 
+/* To each short integer and back, by a lone step and by a chain. */
+static void compare_casts(fa_format integer, int length) {
+    const intptr_t size = (intptr_t)fa_size_of(format), shape[] = {1, COUNT - 5};
+    const intptr_t strides[] = {0, size}, packed[] = {0, (intptr_t)fa_size_of(integer)};
+    static int16_t integers[COUNT];
+    fa_array arrays[FA_MAX_ARITY + 1];
+    for (int rank = 0; rank < 2; rank++) {
+        fa_step steps[] = {step_for(FA_KERNEL_square), step_for(FA_KERNEL_multiply)};
+        if (length > 1) steps[0].target = steps[1].sources[0] = FA_PREVIOUS;
+        const double *none = (double[FA_MAX_PARAMETERS]){0};
+        fa_call call = arrange(arrays, rank, shape, strides, none);
+        arrays[FA_MAX_ARITY] = matrix(integers, integer, packed);
+        run_steps(steps + 2 - length, length, call);
+        call = arrange(arrays, rank, shape, strides, none);
+        arrays[0] = matrix(integers, integer, packed), steps[0] = step_for(FA_KERNEL_identity);
+        run_steps(steps, 1, call);
+    }
+    compare("casts");
+}
+
 int main(void) {
     if (strcmp(fa_backend_name(0), "avx512") || strcmp(fa_backend_name(1), "avx2")) return 1;
     for (format = FA_FLOAT16; format <= FA_FLOAT64; format++) {
@@ -261,6 +288,8 @@ int main(void) {
         compare_rows(3, false), compare_rows(7, false), compare_rows(64, false),
             compare_rows(501, false);
         compare_rows(100, true);
+        for (fa_format integer = FA_INT8; integer < FA_KEEP; integer++)
+            if (fa_is_short_integer(integer)) compare_casts(integer, 1), compare_casts(integer, 2);
     }
     if (!failed) print("\n@avx512 and avx2 agree on every kernel\n");
     return failed;

@@ -42,6 +42,7 @@ cdef class Program:
     cdef c.fa_program program
     cdef double *numbers
     cdef int *slots  # for each number, or FA_NONE
+    cdef readonly int step_count  # as they were before any were merged
     cdef public list steps  # of the formula, for a tape to repeat
 
     def __init__(self, int input_count, list constants, int register_count, list steps, results):
@@ -63,6 +64,8 @@ cdef class Program:
                 if step.parameters == len(numbers):
                     numbers += [*setting, *[0.0] * (c.FA_MAX_PARAMETERS - len(setting))]
             p.step_count += 1
+            self.step_count += 1 + ("product" in kernel)
+            self.step_count += (addend is not None) + (factor is not None)
         for slot in results:
             p.results[p.output_count] = slot
             p.output_count += 1
@@ -80,10 +83,6 @@ cdef class Program:
     def __dealloc__(self):
         PyMem_Free(self.program.steps)
         PyMem_Free(self.numbers)
-
-    @property
-    def step_count(self):
-        return self.program.step_count
 
     cdef inline void fill_in(self, double *numbers, const double *given) noexcept:
         for k in range(self.program.number_count):

@@ -1,4 +1,4 @@
-"""NumPy's functions that are written from other steps. Each gives None for a call that it cannot do."""
+"""NumPy's functions that are written from other steps. Each gives None for what it cannot do."""
 
 import math
 from collections.abc import Callable
@@ -18,7 +18,8 @@ def sample_of(x: Any) -> Any:
 
 
 def is_float_array(x: Any) -> bool:
-    return type(x) is StandIn and x.dtype.kind == "f" and is_real(x)
+    """Of NumPy's own floats in their native byte order, which a step's result would lose."""
+    return type(x) is StandIn and x.dtype.kind == "f" and is_real(x) and x.dtype.isnative
 
 
 def as_from_ufunc(result: Any) -> Any:
@@ -100,7 +101,7 @@ def rounded(x: StandIn, decimals: int = 0) -> Any:
         return None
     if not decimals:
         return np.rint(x)
-    if x.dtype.kind != "f" or x._is_weak:
+    if not is_float_array(x) or x._is_weak:
         return None
     power = 10.0 ** abs(decimals)
     return np.rint(x * power) / power if decimals > 0 else np.rint(x / power) * power
@@ -122,7 +123,7 @@ def nan_to_num(
     given = nan, most if posinf is None else posinf, -most if neginf is None else neginf
     if not all(type(value) in (int, float, x.dtype.type) for value in given):
         return None
-    nan, posinf, neginf = (in_dtype(value, np.dtype(x.dtype.type)) for value in given)
+    nan, posinf, neginf = (in_dtype(value, x.dtype) for value in given)
     finite = np.where(x == np.inf, posinf, np.where(x == -np.inf, neginf, x))
     return as_from_ufunc(np.where(x != x, nan, finite))
 

@@ -1,7 +1,7 @@
 """Views of a value that is still pending. Any other view has it stored first.
 
-One that adds or drops axes of length 1, as `x.max(1)[:, None]` does, is a step. One that reorders or
-reverses axes is made of the same steps as the value, on such views of their arrays.
+One that adds or drops axes of length 1, as `x.max(1)[:, None]` does, is a step. One that reorders
+or reverses axes is made of the same steps as the value, on such views of their arrays.
 """
 
 from collections.abc import Callable

@@ -45,10 +45,10 @@ def merged(steps: dict[Value, Step], results: Sequence[Value]) -> Loops:
     movable = {value for value in steps if uses[value] == 1}
     loops: Loops = {value: (step,) for value, step in steps.items()}
     if len(loops) <= 3:  # one kernel is best, since it reads the 16-bit types without a tile
-        alone = with_addends_and_factors(dict(loops), movable)
+        alone = with_addends_and_factors(dict(loops), movable, PLAIN_KERNELS)
         if len(alone) == 1:
             return alone
-    return with_addends_and_factors(chained(loops, movable), movable)
+    return with_addends_and_factors(chained(loops, movable), movable, PLAIN_KERNELS | LINKABLE)
 
 
 def only_step(loops: Loops, movable: set[Value], value: Value) -> Step | None:
@@ -84,22 +84,27 @@ def chained(loops: Loops, movable: set[Value]) -> Loops:
             sources.sort(key=length_of, reverse=True)
         lengths = {k: length_of(source) for k, source in enumerate(sources) if (kernel, k) in LINKS}
         position = max(lengths, key=lengths.__getitem__)
-        before: tuple[Step, ...] = ()
+        before: Sequence[Step] = ()
         if lengths[position]:
             before, sources[position] = loops.pop(sources[position]), PREVIOUS
-        link = Step(kernel, tuple(sources))
-        loops[value] = (*before, link if position else with_product(loops, movable, link))
+        link = step._replace(sources=tuple(sources))
+        if kernel == "add" and before and before[-1].kernel == "multiply":
+            *before, product = before
+            link = Step("product_plus", (*product.sources, sources[1]))
+        elif not position:
+            link = with_product(loops, movable, link)
+        loops[value] = (*before, link)
     return loops
 
 
-def takes_factor(step: Step | None) -> TypeGuard[Step]:
-    if step is None or step.kernel in PLAIN_KERNELS:
-        return False
-    return len(step.sources) == 1 and step.factor is None
-
-
-def with_addends_and_factors(loops: Loops, movable: set[Value]) -> Loops:
+def with_addends_and_factors(loops: Loops, movable: set[Value], excepted: set[str]) -> Loops:
     """A lone addition joins the kernel after it; a multiplication or division, the one before."""
+
+    def takes_factor(step: Step | None) -> TypeGuard[Step]:
+        if step is None or step.kernel in excepted:
+            return False
+        return len(step.sources) == 1 and step.factor is None
+
     for value in list(loops):
         step, *more = loops[value]
         if more:
@@ -118,7 +123,7 @@ def with_addends_and_factors(loops: Loops, movable: set[Value]) -> Loops:
         ):
             del loops[step.sources[0]]
             loops[value] = (before._replace(factor=step.sources[1], divides=True),)
-        elif len(step.sources) < 3 and step.kernel not in PLAIN_KERNELS:
+        elif len(step.sources) < 3 and step.kernel not in excepted:
             before = only_step(loops, movable, step.sources[-1])
             if before and before.kernel == "add" and before.addend is None:
                 del loops[step.sources[-1]]

@@ -35,9 +35,12 @@ class Graph:
         """Whether the operator serves this dtype, with these attributes."""
         if not defs.has(op_type, self.opset):
             return False
-        constraints = defs.get_schema(op_type, self.opset).type_constraints
+        schema = defs.get_schema(op_type, self.opset)
         wanted = f"tensor({TYPE_NAMES.get(self.dtype.name, self.dtype.name)})"
-        return any(wanted in c.allowed_type_strs for c in constraints) and self.fit(*attributes)
+        of_floats = [x.types for x in schema.inputs if "tensor(float)" in x.types]
+        return all(
+            wanted in types for types in of_floats or [schema.outputs[0].types]
+        ) and self.fit(*attributes)
 
     def fit(self, *attributes: float) -> bool:
         """Attributes are float32, which for a float64 graph they must be exactly."""

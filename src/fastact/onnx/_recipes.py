@@ -70,6 +70,44 @@ def logaddexp(g: Graph, x: str, y: str) -> str:
     return g("Add", g("Max", x, y), g("Softplus", g("Neg", g("Abs", g("Sub", x, y)))))
 
 
+def signed_like(g: Graph, x: str, y: str) -> str:
+    """x, negated where y's sign bit is set. The reciprocal shows that of a zero."""
+    return g("Where", g("Less", g("Add", y, g("Reciprocal", y)), 0), g("Neg", x), x)
+
+
+def cbrt(g: Graph, x: str) -> str:
+    return g("Mul", g("Sign", x), g("Pow", g("Abs", x), 1 / 3))
+
+
+def hypot(g: Graph, x: str, y: str) -> str:
+    return g("Sqrt", g("Add", g("Mul", x, x), g("Mul", y, y)))
+
+
+def atan2(g: Graph, x: str, y: str) -> str:
+    rise = g("Abs", x)
+    angle = g("Where", g("Less", 0, rise), g("Atan", g("Div", rise, g("Abs", y))), rise)
+    mirrored = g("Add", signed_like(g, g("Sub", angle, math.pi / 2), y), math.pi / 2)
+    return signed_like(g, g("Where", g("Less", 0, y), angle, mirrored), x)
+
+
+def fmod(g: Graph, x: str, y: str) -> str:
+    return g("Mod", x, y, fmod=1)
+
+
+def remainder(g: Graph, x: str, y: str) -> str:
+    rest = fmod(g, x, y)
+    return g("Where", g("Less", g("Mul", rest, g("Sign", y)), 0), g("Add", rest, y), rest)
+
+
+def floor_divide(g: Graph, x: str, y: str) -> str:
+    return g("Floor", g("Add", g("Div", g("Sub", x, remainder(g, x, y)), y), 0.5))
+
+
+def rel_entr(g: Graph, x: str, y: str) -> str:
+    inside = weighted(g, x, g("Log", g("Div", x, y)))
+    return g("Where", g("Less", g("Min", x, y), 0), math.inf, inside)
+
+
 def leaky_relu(g: Graph, x: str, negative_slope: float) -> str:
     if g.has("LeakyRelu", negative_slope):
         return g("LeakyRelu", x, alpha=negative_slope)
@@ -273,6 +311,7 @@ OPERATORS += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh ident
 SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
 SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
 SPELT_OUT += [trunc, logit, ndtr, entr, logaddexp, glu, softmax, logsumexp, normalize]
+SPELT_OUT += [cbrt, hypot, atan2, fmod, remainder, floor_divide, rel_entr]
 RECIPES: dict[str, Callable[..., str]] = {
     **{op: operator(op) for op in OPERATORS.split()},
     **{recipe.__name__: recipe for recipe in SPELT_OUT},
@@ -287,6 +326,12 @@ RECIPES: dict[str, Callable[..., str]] = {
     "log2": lambda g, x: g.over(g("Log", x), math.log(2)),
     "log10": lambda g, x: g.over(g("Log", x), math.log(10)),
     "erfc": lambda g, x: g("Sub", 1, g("Erf", x)),
+    "erfcx": lambda g, x: g("Mul", g("Exp", g("Mul", x, x)), g("Sub", 1, g("Erf", x))),
+    "log_ndtr": lambda g, x: g("Log", ndtr(g, x)),
+    "exp2": lambda g, x: g("Pow", 2, x),
+    "exp10": lambda g, x: g("Pow", 10, x),
+    "cosm1": lambda g, x: g.times(g("Pow", g("Sin", g.times(x, 0.5)), 2), -2),
+    "copysign": lambda g, x, y: signed_like(g, g("Abs", x), y),
     "xlogy": lambda g, x, y: weighted(g, x, g("Log", y)),
     "xlog1py": lambda g, x, y: weighted(g, x, log1p(g, y)),
     "log_softmax": lambda g, x, **parameters: softmax(g, x, **parameters, log=True),
