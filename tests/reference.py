@@ -301,9 +301,15 @@ def log_ndtr_slope(m, x):
     return m.where(x > 40, 0.0, m.sqrt(2 / m.pi) / m.erfcx(-x / m.sqrt(2)))
 
 
-def reflected(function):
-    """For x < 0 the result is a difference, of which function(1 - x) is one term."""
-    return lambda x: np.where(x < 0, np.clip(function(1 - x), 1, 1e300), 0)
+def reflected(function, sign):
+    """For x < 0 the result is sign * function(1 - x), plus a term that has the poles."""
+
+    def unit(x):
+        mirrored = function(1 - x)
+        terms = np.fmax(mirrored, abs(function(x) - sign * mirrored))
+        return np.where(x < 0, np.clip(terms, 1, 1e300), 0)
+
+    return unit
 
 
 NEAR_ONE = tuple(1 - 0.7 * 2.0**-k for k in range(1, 52, 2))
@@ -562,8 +568,8 @@ SPECIAL = [
         lambda m, x: m.digamma(x),
         8,
         switches=(1.4616, 2, 2.457, 8, 2.0**23, 4.08e36, 2.0**52, 2.55e305),
-        unit=reflected(scipy.special.gammaln),
-        unit_of_slope=reflected(scipy.special.digamma),
+        unit=reflected(scipy.special.gammaln, -1),
+        unit_of_slope=reflected(scipy.special.digamma, 1),
     ),
     SpecialCase(
         "digamma",
@@ -571,7 +577,7 @@ SPECIAL = [
         lambda m, x: m.trigamma(x),
         8,
         switches=(0.504, 1.4616321449683623, 8, 2.0**23, 2.0**52),
-        unit=reflected(scipy.special.digamma),
+        unit=reflected(scipy.special.digamma, 1),
     ),
 ]
 BY_NAME = {str(case): case for case in DEFAULTS + SPECIAL}

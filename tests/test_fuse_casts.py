@@ -145,3 +145,29 @@ def test_nor_does_an_out_in_another_order():
     planes, fused = np.empty((3, 300, 400), "f4"), fuse(normalised)
     assert peak_memory(lambda: fused(FRAME, out=planes.transpose(1, 2, 0))) < 500_000
     assert_equal(planes, normalised(FRAME).astype("f4").transpose(2, 0, 1))
+
+
+def stretched(y):
+    return ((y - y.min()) / (y.max() - y.min()) * 255).astype("u1")
+
+
+def centred_planes(y):
+    return (y - y.max((0, 1)) + y.mean(0).min()).transpose(2, 0, 1).astype("f2", order="C")
+
+
+@pytest.mark.parametrize("body", [stretched, centred_planes])
+def test_nor_do_a_frames_own_statistics(body):
+    fastact.set_num_threads(1)
+    fused = fuse(lambda frame: body(frame.astype("f4")), strict=True)
+    got = fused(FRAME)
+    np.testing.assert_allclose(got, body(FRAME.astype("f4")), 2e-3, 0.01)
+    assert peak_memory(lambda: fused(FRAME)) < got.nbytes + 500_000
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_a_pending_int64_wraps_as_in_numpy(dtype):
+    def body(x):
+        return np.where(x > 0, 255, -3).astype(dtype), (x * 2.0**58).astype("i8").astype(dtype)
+
+    x = np.r_[np.linspace(-9, 9, 99), np.geomspace(1e-18, 1, 999), -np.geomspace(1e-18, 1, 999)]
+    np.testing.assert_array_equal(fuse(body, strict=True)(x), body(x))

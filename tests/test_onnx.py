@@ -261,12 +261,15 @@ FUSED = {
     "remainders": (lambda a, b: (a % b, a // b, np.fmod(a, b)), 10),
     "tails": (
         lambda a, b: (
-            special.erfcx(a / 4) + special.log_ndtr(b / 4) + special.cosm1(a),
+            special.cosm1(a),
+            special.erfcx(5 * a + 25 * (a < 0).astype(a.dtype) - 2),
+            special.log_ndtr(5 * b),
             special.rel_entr(a, b) + special.exp10(a / 4),
         ),
         9,
     ),
     "composites": (lambda a, b: (np.sinc(a), np.fmax(a, b), np.select([a > b], [a], 2)), 11),
+    "saturation": (lambda x: ((x * 128).astype("u1"), (x * 128).astype("i1")), 7),
     "itself": (lambda x: x, 7),
     "widened": (lambda x: (np.float64(1.7e9) + x) - np.float64(1.7e9), 7),
     "casts": (lambda x: x.astype("f2").astype("f8") * x.astype("i4") + (x > 0).astype(x.dtype), 7),

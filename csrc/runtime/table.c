@@ -14,11 +14,12 @@ static bool beats_16_bit_floats(const fa_program *p, fa_format format) {
            p->cost >= fa_kernels_for(FA_FLOAT32)->tabled_from;
 }
 
-/* Integers must also be converted, and float64 takes twice as long. */
+/* In the unit of a program's cost. float64 takes twice as long. */
 static bool beats_integers(const fa_program *p, const fa_call *call, const fa_array *x) {
-    const size_t casts = call->arrays[p->input_count].format >= FA_BOOL ? 300 : 100;
+    enum { WIDENING = 100, NARROWING = 200, LOOKUP_BY_A_BYTE = 500 };
+    const size_t casts = WIDENING + NARROWING * (call->arrays[p->input_count].format >= FA_BOOL);
     const size_t cost = (p->cost + casts) * fa_size_of(call->computing) / sizeof(float);
-    return cost >= 500 * fa_size_of(x->format);
+    return cost >= LOOKUP_BY_A_BYTE * fa_size_of(x->format);
 }
 
 /* The only input that varies along any axis but these, or FA_NONE. */

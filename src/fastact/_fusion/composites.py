@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Operands, StandIn, holds_only_numbers, real, record_cast
+from .._core import Operands, StandIn, holds_only_numbers, is_real_scalar, real, record_cast
 from .handovers import is_real
 
 
@@ -36,6 +36,15 @@ def in_dtype(x: Any, dtype: np.dtype[Any]) -> Any:
         return np.asarray(x, dtype)
 
 
+def written(result: Any, out: Any) -> Any:
+    """By the rule of ufuncs."""
+    if result is None or out is None:
+        return result
+    fits = is_real(out) and isinstance(out, np.ndarray) and type(result) is StandIn
+    fits = fits and np.can_cast(result.dtype, out.dtype, "same_kind")
+    return record_cast(result._tape, result, out.dtype, out=out) if fits else None
+
+
 def in_loop_of(ufunc: Any, formula: Callable[..., Any]) -> Callable[..., Any]:
     """The formula gets its operands in the ufunc's dtype, provided that is a float."""
 
@@ -58,6 +67,7 @@ def heaviside(x: Any, at_zero: Any) -> Any:
 
 
 def logaddexp2(x: Any, y: Any) -> Any:
+    """The halves split the gradient of a tie."""
     apart = np.maximum(x, y) + np.log1p(np.exp2(-abs(x - y))) * math.log2(math.e)
     return np.where(x == y, x * 0.5 + y * 0.5 + 1, apart)
 
@@ -95,10 +105,14 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def rounded(x: StandIn, decimals: int = 0) -> Any:
+def rounded(x: Any, decimals: int = 0, out: Any = None) -> Any:
     """Up to 10^22, a power of ten is exact."""
     if x.dtype.kind in "biuc" or type(decimals) is not int or abs(decimals) > 22:
         return None
+    if out is not None:  # NumPy works in it, and so in its dtype
+        return (
+            written(rounded(x, decimals), out) if getattr(out, "dtype", None) is x.dtype else None
+        )
     if not decimals:
         return np.rint(x)
     if not is_float_array(x) or x._is_weak:
@@ -111,13 +125,18 @@ def sinc(x: Any) -> Any:
     if not is_real(x) or x.dtype.kind == "V":
         return None
     angle = np.pi * x
-    return as_from_ufunc(np.where(angle == 0, 1, np.sin(angle) / angle))
+    if not angle._has_gradient:
+        return as_from_ufunc(np.where(angle == 0, 1, np.sin(angle) / angle))
+    square, series = angle * angle, 0.0  # near 0, the two terms of the quotient's slope cancel
+    for k in reversed(range(10)):
+        series = series * square + (-1) ** k / math.factorial(2 * k + 1)
+    return as_from_ufunc(np.where(square < 1, series, np.sin(angle) / angle))
 
 
 def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    if not is_float_array(x) or copy is not True:
+    if not is_float_array(x) or type(copy) is not bool or not (copy or x.ndim):
         return None
     most = np.finfo(x.dtype).max
     given = nan, most if posinf is None else posinf, -most if neginf is None else neginf
@@ -125,7 +144,8 @@ def nan_to_num(
         return None
     nan, posinf, neginf = (in_dtype(value, x.dtype) for value in given)
     finite = np.where(x == np.inf, posinf, np.where(x == -np.inf, neginf, x))
-    return as_from_ufunc(np.where(x != x, nan, finite))
+    result = np.where(x != x, nan, finite)
+    return as_from_ufunc(result) if copy else written(result, x)
 
 
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
@@ -147,26 +167,44 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return record_cast(tape, result, dtype, in_c_order=True)
 
 
+def coefficients(p: Any) -> Any:
+    """In the one dtype that an array of them would have."""
+    if isinstance(p, np.ndarray):
+        return p if is_real(p) and p.ndim == 1 else []
+    if not isinstance(p, list | tuple):
+        return []
+    p = real(p)
+    if holds_only_numbers(p):
+        return coefficients(np.asarray(p))
+    if not all(is_real(number) and not np.ndim(number) for number in p):
+        return []
+    dtype = np.result_type(*(np.asarray(sample_of(number)) for number in p))
+    return [in_dtype(number, dtype) for number in p] if dtype.kind == "f" else []
+
+
 def polyval(p: Any, x: Any) -> Any:
-    if not isinstance(p, np.ndarray):
-        p = real(p) if isinstance(p, list | tuple) else None
-        p = np.asarray(p) if p and holds_only_numbers(p) else None
-    if not (is_real(p) and is_real(x) and p.ndim == 1 and p.size):
+    p = coefficients(p)
+    if not (len(p) and is_real(x)):
         return None
     x = x if type(x) is StandIn else np.asarray(x)
-    if np.result_type(p.dtype, x.dtype).kind != "f" or x.dtype.kind != "f":
+    if (dtype := np.result_type(p[0].dtype, x.dtype)).kind != "f":
         return None
-    y = np.zeros_like(x)
+    y = np.zeros_like(x, dtype)
     for coefficient in p:
         y = y * x + coefficient
     return y
 
 
+def is_float_or_int(x: Any) -> bool:
+    return type(x) is int or (is_real(x) and np.result_type(sample_of(x)).kind == "f")
+
+
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    are_floats = (is_real(x) and np.result_type(sample_of(x)).kind == "f" for x in (a, b))
-    if not all(is_float or type(x) is int for is_float, x in zip(are_floats, (a, b), strict=True)):
+    if not (is_float_or_int(a) and is_float_or_int(b)):
         return None
-    if not all(type(value) in (int, float) and math.isfinite(value) for value in (rtol, atol)):
+    if not all(
+        type(t) is not StandIn and is_real_scalar(t) and np.isfinite(t) for t in (rtol, atol)
+    ):
         return None
     b = float(b) if type(b) is int else b
     with np.errstate(all="ignore"):

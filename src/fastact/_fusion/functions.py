@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core import Operands, StandIn, is_real_scalar, record_cast, record_clip, record_where
 from . import composites, reductions
-from .composites import rounded, sample_of
+from .composites import rounded, sample_of, written
 from .handovers import is_real
 from .pending_views import hollow, of_scalar, pending_view, rearranged
 
@@ -51,10 +51,12 @@ def wrapped(x: StandIn, dtype: np.dtype[Any], order: Any) -> Any:
     if x._array is not None:
         x._tape.flush(only_for_stores=True)
         return x._tape.adopt(x._array.astype(dtype, order))
-    if max(x.itemsize, dtype.itemsize) > 4:
+    if dtype.itemsize > 4:
         return None
-    lowest, wide = np.iinfo(dtype).min, "f4" if max(x.itemsize, dtype.itemsize) < 4 else "f8"
-    return cast(x, (x.astype(wide) - lowest) % 256.0**dtype.itemsize + lowest, dtype, order)
+    lowest, period = np.iinfo(dtype).min, 256.0**dtype.itemsize
+    wide = x.astype("f4" if max(x.itemsize, dtype.itemsize) < 4 else "f8")
+    wide = wide % period if x.itemsize > 4 and lowest else wide  # or the shift could be rounded
+    return cast(x, (wide - lowest) % period + lowest, dtype, order)
 
 
 def copy(x: StandIn, order: str = "C") -> Any:
@@ -80,8 +82,19 @@ def fill(x: StandIn, value: Any) -> Any:
     return record_cast(x._tape, value, x.dtype, out=x) if is_real_scalar(value) else None
 
 
-def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    low, high = (a_min if min is None else min), (a_max if max is None else max)
+def clip(
+    x: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
+    return written(clipped(x, a_min if min is None else min, a_max if max is None else max), out)
+
+
+def clipped(x: Any, low: Any, high: Any) -> Any:
     bounds = [bound for bound in (low, high) if bound is not None]
     if not (bounds and all(map(is_real, [x, *bounds]))):
         return None
@@ -175,11 +188,15 @@ def squeeze(x: StandIn, axis: Any = None) -> Any:
     return view(np.squeeze)(x, axis) if squeezed is None else squeezed
 
 
+def broadcast_to(x: StandIn, shape: Any, subok: Any = False) -> Any:
+    return view(np.broadcast_to)(composites.in_dtype(x, x.dtype)[...] if x._is_scalar else x, shape)
+
+
 def of_dtypes(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *given, **named: function(*map(sample_of, given), **named)
 
 
-VIEW_FUNCTIONS = "split array_split broadcast_to"
+VIEW_FUNCTIONS = "split array_split"
 REARRANGING_FUNCTIONS = "transpose swapaxes moveaxis flip fliplr flipud"
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.copy: lambda x, order="K", subok=False: cast(x, x, x.dtype, order),
@@ -189,6 +206,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ones_like: filled_with(1),
     np.reshape: lambda x, shape, order="C": reshape(x, shape, order=order),
     np.ravel: ravel,
+    np.broadcast_to: broadcast_to,
     np.squeeze: squeeze,
     np.expand_dims: expand_dims,
     np.real: lambda x: None if x.dtype.kind == "c" else x,

@@ -19,7 +19,6 @@ from .._core import (
     as_axis,
     holds_only_numbers,
     mapped,
-    record_cast,
     record_ufunc,
 )
 from .._op import Op
@@ -163,16 +162,7 @@ def fused_ufunc(tape: Tape, ufunc: Any, given: tuple[Any, ...], outs: tuple[Any,
         return record_ufunc(tape, rule, given[0], given[-1], *outs)
     if not (all(map(is_real, given)) and Operands(given).tape):
         return None
-    result = composites.UFUNCS[ufunc](*given)
-    if result is None or not outs:
-        return result
-    (out,) = outs
-    fits = (
-        is_real(out)
-        and isinstance(out, np.ndarray)
-        and np.can_cast(result.dtype, out.dtype, "same_kind")
-    )
-    return record_cast(tape, result, out.dtype, out=out) if fits else None
+    return composites.written(composites.UFUNCS[ufunc](*given), outs[0] if outs else None)
 
 
 def attempt(function: Callable[..., Any], given: tuple[Any, ...], named: dict[str, Any]) -> Any:

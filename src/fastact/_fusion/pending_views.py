@@ -39,7 +39,7 @@ class Arrangement(NamedTuple):
         return array.transpose([*kept, *dropped])[(*index, *[0] * len(dropped), ...)]
 
     def record(self, x: StandIn) -> Any:
-        return record_rearranged(x, self.sources, self)
+        return record_rearranged(x, self.sources, self.__call__)
 
 
 def rearranged(x: StandIn, view: Callable[[Any], Any]) -> Any:

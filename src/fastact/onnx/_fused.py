@@ -15,7 +15,7 @@ from .._graphs.graph import CAST, CONSTANT, INPUT, LIKE, RESHAPE, ROUND, STOP, A
 from .._graphs.plans import MASKED
 from .._graphs.programs import Replay
 from ._graph import FLOAT32, DType, Graph
-from ._recipes import recipe_for
+from ._recipes import recipe_for, saturated
 from ._rows import ROW_RECIPES
 
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
@@ -83,6 +83,9 @@ class Translation:
         g, node, made = self.g, self.nodes[value], self.made.setdefault(value, {})
         if dtype not in made and node.kernel == CONSTANT:
             made[dtype] = g.constant(node.number, dtype)
+        elif dtype not in made and dtype.kind in "iu" and next(iter(made)).kind in "fV":
+            wide = replace(g, dtype=np.promote_types(next(iter(made)), FLOAT32))
+            made[dtype] = g.cast(saturated(wide, self.name_of(value, wide.dtype), dtype), dtype)
         elif dtype not in made:
             made[dtype] = g.cast(next(iter(made.values())), dtype)
         return made[dtype]

@@ -57,6 +57,34 @@ def ndtr(g: Graph, x: str) -> str:
     return g.times(g("Add", g("Erf", g.over(x, math.sqrt(2))), 1), 0.5)
 
 
+def scaled_tail(g: Graph, x: str) -> str:
+    """erfcx, for x >= 0. From 2 on it is Laplace's continued fraction, since 1 - Erf cancels."""
+    fraction = x
+    for k in range(48 if g.dtype == FLOAT64 else 14, 0, -1):
+        fraction = g("Add", x, g("Div", k / 2, fraction))
+    near = g("Mul", g("Exp", g("Mul", x, x)), g("Sub", 1, g("Erf", x)))
+    return g("Where", g("Less", x, 2), near, g("Div", 1 / math.sqrt(math.pi), fraction))
+
+
+def erfcx(g: Graph, x: str) -> str:
+    tail = scaled_tail(g, g("Abs", x))
+    return g("Where", g("Less", x, 0), g("Sub", g.times(g("Exp", g("Mul", x, x)), 2), tail), tail)
+
+
+def log_ndtr(g: Graph, x: str) -> str:
+    tail = g.times(scaled_tail(g, g.over(g("Abs", x), math.sqrt(2))), 0.5)
+    exponent = g("Mul", g.times(x, -0.5), x)
+    right = log1p(g, g("Neg", g("Mul", tail, g("Exp", exponent))))
+    return g("Where", g("Less", x, 0), g("Add", g("Log", tail), exponent), right)
+
+
+def saturated(g: Graph, x: str, integers: np.dtype[Any]) -> str:
+    """Within their range, since ONNX's Cast is undefined beyond it."""
+    limits = np.iinfo(integers)
+    most = np.nextafter(g.dtype.type(limits.max + 1), 0, dtype=g.dtype)
+    return clip(g, x, limits.min, min(float(most), limits.max))
+
+
 def weighted(g: Graph, x: str, logarithm: str) -> str:
     return g("Where", g("Less", 0, g("Abs", x)), g("Mul", x, logarithm), x)
 
@@ -311,7 +339,7 @@ OPERATORS += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh ident
 SPELT_OUT: list[Callable[..., str]] = [clip, expm1, log1p, leaky_relu, prelu, thresholded_relu]
 SPELT_OUT += [hard_sigmoid, hard_swish, log_sigmoid, swish, gelu, softplus, mish, elu, celu, selu]
 SPELT_OUT += [trunc, logit, ndtr, entr, logaddexp, glu, softmax, logsumexp, normalize]
-SPELT_OUT += [cbrt, hypot, atan2, fmod, remainder, floor_divide, rel_entr]
+SPELT_OUT += [cbrt, hypot, atan2, fmod, remainder, floor_divide, rel_entr, erfcx, log_ndtr]
 RECIPES: dict[str, Callable[..., str]] = {
     **{op: operator(op) for op in OPERATORS.split()},
     **{recipe.__name__: recipe for recipe in SPELT_OUT},
@@ -326,8 +354,6 @@ RECIPES: dict[str, Callable[..., str]] = {
     "log2": lambda g, x: g.over(g("Log", x), math.log(2)),
     "log10": lambda g, x: g.over(g("Log", x), math.log(10)),
     "erfc": lambda g, x: g("Sub", 1, g("Erf", x)),
-    "erfcx": lambda g, x: g("Mul", g("Exp", g("Mul", x, x)), g("Sub", 1, g("Erf", x))),
-    "log_ndtr": lambda g, x: g("Log", ndtr(g, x)),
     "exp2": lambda g, x: g("Pow", 2, x),
     "exp10": lambda g, x: g("Pow", 10, x),
     "cosm1": lambda g, x: g.times(g("Pow", g("Sin", g.times(x, 0.5)), 2), -2),

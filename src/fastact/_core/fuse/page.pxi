@@ -297,6 +297,14 @@ cdef class Page:
                     return True
         return False
 
+    cdef bint reads_narrow_data(self) noexcept:
+        """Then a value in float32 would take more memory than its source."""
+        for k in range(self.place_count):
+            x = (<StandIn>self.owners[k])._array
+            if <intptr_t>size_of(x) == self.largest_place and cnp.PyArray_ITEMSIZE(x) > 2:
+                return False
+        return True
+
     cdef inline int add_results(self, bint with_shapes) except -1:
         """Lets go of the pending values that nothing else refers to. Returns the key's size; its
         end lies past the nodes, so that recording could still go on."""

@@ -41,7 +41,7 @@ def record_reshape(StandIn x, dropped, added, bint is_view):
 
 def record_rearranged(StandIn x, tuple sources, arrange):
     """A view whose axes are these of x's, or new where None. It has x's steps, on what `arrange`
-    makes of their arrays. None if they are not all elementwise."""
+    makes of their arrays. A reduction among them is computed. None if there is a row op."""
     cdef Tape tape = x._tape
     cdef StandIn view
     tape.lock()
@@ -64,22 +64,31 @@ cdef int rearranged_node(Tape tape, int last, tuple axes, arrange) except -2:
     cdef StandIn owner
     cdef int[MOST_OPERANDS] sources
     cdef int ndim = page.form_of(last).ndim
-    if page.store_count or 2 * max(page.place_count, page.form_count) > MOST_PLACES - ROOM_FOR_A_STEP:
+    # At worst, all that the page holds is doubled.
+    if page.store_count or 2 * page.node_count > PAGE_LENGTH:
         return NOWHERE
-    needed = {last}
+    if 2 * max(page.place_count, page.form_count) > MOST_PLACES - ROOM_FOR_A_STEP:
+        return NOWHERE
+    needed, reduced = {last}, set()
     for k in range(last, -1, -1):
         node = &page.nodes[k]
-        if k in needed:
-            if changes_shape(node.entry) or 2 * page.node_count > PAGE_LENGTH:
+        if k in needed and changes_shape(node.entry):
+            reduced.add(k)
+            is_small = 8 * page.form_of(k).size <= page.form_of(last).size
+            if not is_small or node.format != node.computing or tape.is_symbolic:
                 return NOWHERE
+        elif k in needed:
             needed.update([s for s in node.sources if s != NOWHERE and page.has_axes(s)])
+    if reduced and (len(reduced) > ROOM_FOR_A_STEP or page.lone_count >= MOST_ALONE_IF_NARROW):
+        return NOWHERE
 
     copies = {}
     for k in sorted(needed):
         node = &page.nodes[k]
-        if node.entry == LOAD:
-            owner = <StandIn>page.owners[node.detail]
-            owner = stand_in_for(tape, arrange(owner._array), owner)
+        if node.entry == LOAD or k in reduced:
+            owner = <StandIn>page.owners[node.detail] if node.entry == LOAD else None
+            array = tape.computed_alone(k) if owner is None else owner._array
+            owner = stand_in_for(tape, arrange(array), owner)
             copies[k] = page.places[page.place_of(owner, False)].load
             continue
         for own in range(MOST_OPERANDS):
@@ -87,7 +96,9 @@ cdef int rearranged_node(Tape tape, int last, tuple axes, arrange) except -2:
         page.draft().become_rearranged(page.form_of(k), ndim, axes)
         form = page.adopt(page.draft())
         count = sum([s != NOWHERE for s in sources])
-        copies[k] = page.add(node.entry, sources, count, node.detail, node.format, node.computing, form)
+        copies[k] = page.add(
+            node.entry, sources, count, node.detail, node.format, node.computing, form
+        )
     return copies[last]
 
 

@@ -20,11 +20,13 @@ cdef class Ufunc:
     cdef object resolve_dtypes
     cdef int arity, kernel, on_bools
     cdef bint compares, swaps
+    cdef bint jumps  # so that the last bit of a number may make all the difference
     cdef int8_t[TYPES][TYPES] loops  # by the operands' types, each plus 2; 0 until it is needed
 
     def __init__(self, resolve_dtypes, arity, kernel, on_bools=None, compares=False, swaps=False):
         self.resolve_dtypes, self.arity = resolve_dtypes, arity
         self.compares, self.swaps = compares, swaps
+        self.jumps = compares or kernel in ("remainder", "fmod", "floor_divide")
         self.kernel = ELEMENTWISE_KERNELS.get(kernel, NOWHERE)
         self.on_bools = ELEMENTWISE_KERNELS.get(kernel if compares else on_bools, NOWHERE)
 
@@ -89,9 +91,9 @@ cdef object apply_ufunc(Tape tape, Ufunc ufunc, a, b, out):
         return None
     if ufunc.compares:
         step.format = c.FA_BOOL
-        if is_float(loop):
-            round_number(x, loop)
-            round_number(y, loop)
+    if ufunc.jumps and is_float(loop):
+        round_number(x, loop)
+        round_number(y, loop)
     if out is not None and not can_take(out, step.format):
         return None
     if step.entry == POWER and not y.array and y.number == 0.5:  # as NumPy has it, even for -inf

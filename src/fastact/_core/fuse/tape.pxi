@@ -14,6 +14,7 @@ cdef enum:
     TYPES
     MOST_BYTES_COPIED = 1 << 20  # for one page, by rule 4
     MOST_ALONE = 2  # values of a page that are computed without the rest
+    MOST_ALONE_IF_NARROW = 12
     MOST_ALONE_IF_HUGE = 64
 
 cdef struct Operand:
@@ -120,17 +121,21 @@ cdef class Tape:
             if page is None or x._array is not None:
                 return
             if not x._is_shared and (self.journal is None or is_wanted_alone):
-                most = MOST_ALONE * (is_wanted_alone and not page.store_count)
+                most = MOST_ALONE_IF_NARROW if page.reads_narrow_data() else MOST_ALONE
+                most *= is_wanted_alone and not page.store_count
                 most = MOST_ALONE_IF_HUGE if page.has_huge_value() else most
             if page.lone_count >= most:
                 self.turn_page(0)
-                return
-            plan = page.plan_for_only(x.checked_node())
-            if self.watcher is not None:
-                self.watcher.on_flush(plan, page.forms)
-            x._array, x._is_active = page.arrays_after(plan)[page.place_count], False
+            else:
+                x._array, x._is_active = self.computed_alone(x.checked_node()), False
         finally:
             self.unlock()
+
+    cdef cnp.ndarray computed_alone(self, int node):
+        plan = self.page.plan_for_only(node)
+        if self.watcher is not None:
+            self.watcher.on_flush(plan, self.page.forms)
+        return self.page.arrays_after(plan)[self.page.place_count]
 
     def flush_all_but(self, int unwanted):
         """For a gradient. If no more values than these are alive, the page is only recorded."""
