@@ -30,11 +30,13 @@ BINARY_OP(hypot) {
     return where(either_is_infinite(x, y), INF, divide(length, own.scale));
 }
 
-/* dz x / hypot(x, y), and 0 at the origin. An infinity counts as the largest float. */
+/* dz x / hypot(x, y), and 0 at the origin. An infinity counts as the largest float. Scaling down
+ * comes last, since x may be tiny beside y. */
 INLINE vec hypot_grad_formula(vec dz, vec x, vec y, const double *p) {
     point own = scaled_point(x, y);
-    vec share = divide(own.x, square_root(at_least(own.squares, SMALLEST_NORMAL)));
-    return mul(dz, share);
+    vec rise = mul(clamp(x, -LARGEST, LARGEST), at_least(own.scale, 1));
+    vec share = divide(rise, square_root(at_least(own.squares, SMALLEST_NORMAL)));
+    return mul(dz, mul(share, at_most(own.scale, 1)));
 }
 
 /* The angle of (y, x): atan of the smaller size over the larger, mirrored into its octant.
