@@ -48,7 +48,7 @@ def test_floats_are_cut_toward_zero_at_every_boundary_and_saturate(backend, sour
         [whole, *(np.nextafter(whole, whole.dtype.type(end)) for end in (-np.inf, np.inf))]
     )
     if target == "?":
-        expected = x != 0
+        expected = x.astype(float) != 0  # on 32-bit Arm, NumPy takes a float32 subnormal for 0
     else:
         info = np.iinfo(target)
         expected = np.nan_to_num(x.astype(float)).clip(info.min, info.max).astype(target)

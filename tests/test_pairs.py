@@ -109,6 +109,8 @@ def test_the_exact_ones_are_numpys_bit_for_bit(ufunc, dtype):
         is_open = (x == y) & (ufunc in (np.fmax, np.fmin))  # which of two zeros it is
         x, y = x[~is_open], y[~is_open]
         expected = ufunc(x, y)
+        if ufunc in (np.fmax, np.fmin):  # on 32-bit Arm, NumPy's may drop a float32 subnormal
+            expected = cast(ufunc(widened(x), widened(y)), dtype)
         for backend in each_backend():
             assert_same_bits(fused(ufunc)(x, y), expected, backend)
             ordered = np.argsort(widened(x) / widened(y))  # so that no huge one slows its vector

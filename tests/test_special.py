@@ -88,6 +88,8 @@ def test_values_special_and_ordinary(backend, name, dtype):
     if name in ("gammaln", "erfcinv", "betaln"):  # SciPy's overflow on the way at the range's ends
         info = np.finfo(dtype)
         x = x[(abs(x) != info.smallest_subnormal) & (abs(x) != info.max)]
+    if name == "cosm1":  # Wine's cos is wrong for huge angles
+        x = x[abs(x) != np.finfo(dtype).max]
     assert_like_scipy(name, *([x[:, None], x] if name in BINARY else [x]), zeros=name != "erfinv")
 
 

@@ -8,7 +8,7 @@ static void print(const char *text) {
     for (; *text; text++) putchar(*text);
 }
 
-enum { COUNT = 8192, ORDINARY = 4096, WIDE = 6144, FEW = 128 };
+enum { COUNT = 8192, ORDINARY = 4096, LARGE = 6144, FEW = 128 };
 static const int fraction_bits[] = {10, 7, 23, 52};
 static _Alignas(64) char inputs[FA_MAX_ARITY][COUNT * 8], results[2][COUNT * 8];
 static int16_t classes[COUNT];
@@ -31,7 +31,7 @@ static void fill_inputs(void) {
         keep[i] = random_bits() % 3, classes[i] = random_bits() % 7;
         for (int k = 0; k < FA_MAX_ARITY; k++) {
             uint64_t bits = one - 3 * unit + random_bits() % ((i < ORDINARY ? 7 : 15) * unit);
-            if (i >= WIDE) bits = i % 4 ? random_bits() : specials[random_bits() % 7];
+            if (i >= LARGE) bits = i % 4 ? random_bits() : specials[random_bits() % 7];
             bits |= random_bits() & sign;
             memcpy(inputs[k] + i * size, &bits, size);
         }
@@ -168,7 +168,7 @@ static void run_loop(int rank, const fa_step *steps, int length, int shape, size
 }
 
 static void compare_loop(const fa_step *steps, int length, int shape) {
-    for (size_t first = ORDINARY - FEW / 2; first < WIDE; first += WIDE - ORDINARY) {
+    for (size_t first = ORDINARY - FEW / 2; first < LARGE; first += LARGE - ORDINARY) {
         for (int rank = 0; rank < 2; rank++) run_loop(rank, steps, length, shape, first);
         compare_first(FEW, shape & WIDENS ? FA_FLOAT32 : format,
                       fa_elementwise_info[steps[length - 1].kernel].name);

@@ -194,7 +194,7 @@ cdef object choose(Tape tape, Ufunc where, condition, a, b):
     if not tape.read_operand(&given[2], b):
         return None
     cdef int format = where.loop_for(given[1].type, given[2].type)
-    cdef double limit = EXACT_IN_FLOAT32 if format == c.FA_INT64 else 0
+    cdef double limit = EXACT_IN_FLOAT32 if format in (c.FA_INT32, c.FA_INT64) else 0
     if not is_float(format) and not (
         is_small_integer(&given[1], limit) and is_small_integer(&given[2], limit)
     ):
