@@ -202,12 +202,12 @@ def further_fits(single: bool) -> Iterator[Fit]:
     yield relative(
         "CBRT", "cbrt(1 + r)", lambda r: mp.cbrt(1 + r), (-0.293, 0.415), {32: (4, 0), 64: (6, 0)}
     )
-    yield relative(
+    yield tail_fit(
         "ERFC_EXCESS",
-        "D(a) - a sqrt(pi), with ERFC's D",
-        lambda a: mp.exp(-a * a) / mp.erfc(a) - a * mp.sqrt(mp.pi),
-        (0, 10.1 if single else 27.3),
-        {32: (5, 5), 64: (11, 11)},
+        lambda a: 1 / (mp.exp(-a * a) / mp.erfc(a) - a * mp.sqrt(mp.pi)),
+        rounded(2 / mp.sqrt(mp.pi), 24 if single else 53),
+        10.1 if single else 27.3,
+        {32: (4, 4), 64: (10, 10)},
     )
     yield relative(
         "LOG_GAMMA",
@@ -354,6 +354,7 @@ def constants(precision: int) -> Iterator[str]:
         ("ERF_PEAK_SLOPE", 2 / mp.sqrt(mp.pi), [bits]),
         ("NORMAL_PEAK", 1 / mp.sqrt(2 * mp.pi), [bits]),
         ("ERFC_SLOPE", mp.sqrt(mp.pi), [bits]),
+        ("ERFC_EXCESS_SLOPE", 2 / mp.sqrt(mp.pi), [bits]),
         ("NORMAL_SLOPE", mp.sqrt(2 * mp.pi), [bits]),
         ("GELU_RATE", gelu_rate, [bits]),
         ("GELU_STEP", mp.ln2 / gelu_rate, [short, bits]),

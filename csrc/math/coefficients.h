@@ -29,6 +29,7 @@
 #define ERF_PEAK_SLOPE (0x1.20dd76p+0)
 #define NORMAL_PEAK (0x1.988454p-2)
 #define ERFC_SLOPE (0x1.c5bf8ap+0)
+#define ERFC_EXCESS_SLOPE (0x1.20dd76p+0)
 #define NORMAL_SLOPE (0x1.40d932p+1)
 #define GELU_RATE (0x1.2444f2p-4)
 #define GELU_STEP (0x1.36ep+3)
@@ -173,14 +174,14 @@ static const real CBRT_P[] = {
     0x1.dc9be2p-5,
 };
 
-/* D(a) - a sqrt(pi), with ERFC's D, on [0, 10.1]: 0.26 u */
+/* V(a) in D(a) = 1.0 + a (ERFC_EXCESS_SLOPE - V(a)), on [0, 10.1]: 0.46 u */
 static const real ERFC_EXCESS_P[] = {
-    0x1.d1904ep+5, 0x1.b69794p+5, 0x1.a8805ep+4,
-    0x1.c2fb6ep+2, 0x1.c5c3bep-1,
+    0x1.a85e4cp+4, 0x1.2a53aap+4, 0x1.9b1442p+2,
+    0x1.ffde9cp-1,
 };
 static const real ERFC_EXCESS_Q[] = {
-    0x1.d1904ep+5, 0x1.71399ep+6, 0x1.1853a8p+6,
-    0x1.ee9506p+4, 0x1.fcf918p+2, 0x1p+0,
+    0x1.b61f5ep+5, 0x1.b411e2p+5, 0x1.b49a2cp+4,
+    0x1.e2ba86p+2, 0x1p+0,
 };
 
 /* log Gamma(1 + t) / (t (t - 1)), on [0, 7]: 1.10 u */
@@ -257,6 +258,7 @@ static const real TRIGAMMA_Q[] = {
 #define ERF_PEAK_SLOPE (0x1.20dd750429b6dp+0)
 #define NORMAL_PEAK (0x1.9884533d43651p-2)
 #define ERFC_SLOPE (0x1.c5bf891b4ef6bp+0)
+#define ERFC_EXCESS_SLOPE (0x1.20dd750429b6dp+0)
 #define NORMAL_SLOPE (0x1.40d931ff62706p+1)
 #define GELU_RATE (0x1.2444f2a4d8b4bp-4)
 #define GELU_STEP (0x1.36d9d56d77p+3)
@@ -438,18 +440,18 @@ static const real CBRT_P[] = {
     0x1.fe4d4f28e8b9p-5, -0x1.6edab01b863d5p-5, 0x1.b914541643a01p-6,
 };
 
-/* D(a) - a sqrt(pi), with ERFC's D, on [0, 27.3]: 0.30 u */
+/* V(a) in D(a) = 1.0 + a (ERFC_EXCESS_SLOPE - V(a)), on [0, 27.3]: 0.05 u */
 static const real ERFC_EXCESS_P[] = {
-    0x1.6e3311aa482e5p+17, 0x1.64274b229538p+18, 0x1.60289a394d9c5p+18,
-    0x1.c6b4320583ae1p+17, 0x1.a34a7291979f3p+16, 0x1.1e981edce3dfcp+15,
-    0x1.254060a5ffacdp+13, 0x1.bb989be18bf36p+10, 0x1.dc2d5e74124a3p+7,
-    0x1.49d2ad7512692p+4, 0x1.c5bf891b5123p-1,
+    0x1.5fbe73d6f49a4p+16, 0x1.275fc3f5dd355p+17, 0x1.f73d32e25993dp+16,
+    0x1.15dabb41f40c5p+16, 0x1.b108b3b54327dp+14, 0x1.eaffcd8e84f6cp+12,
+    0x1.946e803d50732p+10, 0x1.d3d8855c4f1cdp+7, 0x1.5b4feb6fb801ep+4,
+    0x1.ffffffffdacb2p-1,
 };
 static const real ERFC_EXCESS_Q[] = {
-    0x1.6e3311aa482e5p+17, 0x1.da1559b479211p+18, 0x1.2fbc9fdbf622ep+19,
-    0x1.f57cdbe6ef7a5p+18, 0x1.26262a809e81p+18, 0x1.0076beb32f4d3p+17,
-    0x1.52c1a2cb1ed59p+15, 0x1.533f57299c177p+13, 0x1.fa5c163652a5dp+10,
-    0x1.0da77b8a8d084p+8, 0x1.742a54c62622ap+4, 0x1p+0,
+    0x1.6b24b5f9e8832p+17, 0x1.6608106ba45bbp+18, 0x1.66152035a91dcp+18,
+    0x1.d35cda6ec6435p+17, 0x1.b399c4077f769p+16, 0x1.2d085518ebd75p+15,
+    0x1.379bdf2956ab4p+13, 0x1.dd44025266225p+10, 0x1.03b09b71e89b8p+8,
+    0x1.6d5dc2bf45f22p+4, 0x1p+0,
 };
 
 /* log Gamma(1 + t) / (t (t - 1)), on [0, 7]: 0.32 u */

@@ -84,10 +84,12 @@ FORWARD(erfcx) {
     return where(less(x, 0), sub(rising, tail), tail);
 }
 
-/* 2 x erfcx(x) - 2 / sqrt(pi) would cancel, so what remains of it has a fit of its own. */
+/* 2 x erfcx(x) - 2 / sqrt(pi) would cancel, so what remains of it has a fit of its own: the
+ * reciprocal of erfc_divisor(a) - a sqrt(pi). */
 BACKWARD(erfcx) {
     vec a = magnitude(x), fitted = at_most(a, ERFC_FITTED), inverse = divide(1, a);
-    vec near = divide(mul(rational(fitted, ERFC_EXCESS), ERF_PEAK_SLOPE), erfc_divisor(fitted));
+    vec excess = tail_divisor(fitted, 1, ERFC_EXCESS_SLOPE, rational(fitted, ERFC_EXCESS));
+    vec near = divide(ERF_PEAK_SLOPE, mul(excess, erfc_divisor(fitted)));
     vec series = far_tail_series(mul(mul(inverse, 0.5), inverse));
     vec fall =
         where(greater(a, ERFC_FITTED), divide(divide(mul(series, ERF_PEAK_SLOPE / 2), a), a), near);
