@@ -6,7 +6,7 @@ from libc.stdint cimport int16_t, intptr_t, uint8_t, uint32_t, uint64_t
 cdef extern from "fastact.h" nogil:
     ctypedef enum fa_format:
         FA_FLOAT16, FA_BFLOAT16, FA_FLOAT32, FA_FLOAT64, FA_BOOL, FA_KEEP
-        FA_INT8, FA_INT16, FA_INT64, FA_UINT8, FA_UINT16, FA_UINT64
+        FA_INT8, FA_INT16, FA_INT32, FA_INT64, FA_UINT8, FA_UINT16, FA_UINT64
     enum:
         FA_MAX_ARITY, FA_MAX_PARAMETERS, FA_MAX_DIMS, FA_MAX_INPUTS, FA_MAX_OUTPUTS
         FA_MAX_THREADS, FA_NONE, FA_PREVIOUS, FA_MAX_LINKS, FA_COSTLY, FA_PLAIN, FA_HAD_MASK
