@@ -46,6 +46,8 @@ static inline size_t fa_clamped(size_t count, size_t low, size_t high) {
     return fa_smaller(fa_larger(count, low), high);
 }
 
+static inline bool is_little_endian(void) { return *(const char *)&(const int){1}; }
+
 static inline size_t fa_size_of(fa_format format) {
     static const uint8_t sizes[] = {
         [FA_FLOAT16] = 2, [FA_BFLOAT16] = 2, [FA_FLOAT32] = 4, [FA_FLOAT64] = 8, [FA_BOOL] = 1,
@@ -209,4 +211,6 @@ typedef struct {
     void (*chain)(fa_link *links, size_t count);
     /* Orders uncached stores before those that follow. */
     void (*fence)(void);
+    /* For float32: fills its tables, before any kernel runs. */
+    void (*prepare)(void);
 } fa_kernels;

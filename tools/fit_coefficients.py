@@ -123,6 +123,14 @@ def fits(precision: int) -> Iterator[Fit]:
         {32: (3, 0), 64: (7, 0)},
     )
     yield Fit(
+        "LOG_FINE",
+        "(2 atanh(v / 2) / v - 1) / z, z = v^2",
+        of_square(lambda v: (2 * mp.atanh(v / 2) / v - 1) / v**2),
+        lambda z: z,
+        (0, 0.1178),
+        {32: (4, 0), 64: (8, 0)},
+    )
+    yield Fit(
         "LOG_UP_TO_2",
         "(r - log1p r) / r^2",
         lambda r: (r - mp.log1p(r)) / r**2,

@@ -106,6 +106,12 @@ static const real LOG_P[] = {
     0x1.55557ap-1, 0x1.995ed6p-2, 0x1.31e088p-2,
 };
 
+/* (2 atanh(v / 2) / v - 1) / z, z = v^2, on [0, 0.1178]: 0.00 u */
+static const real LOG_FINE_P[] = {
+    0x1.555554p-4, 0x1.999bd6p-7, 0x1.23f0f6p-9,
+    0x1.ec39ap-12,
+};
+
 /* (r - log1p r) / r^2, on [0, 1]: 0.65 u */
 static const real LOG_UP_TO_2_P[] = {
     0x1.8a93a4p+0, 0x1.bb5c1ep-1, 0x1.e9c4ep-8,
@@ -346,6 +352,13 @@ static const real LOG_P[] = {
     0x1.5555555555592p-1, 0x1.999999997ff1ap-2, 0x1.24924941e18f6p-2,
     0x1.c71c5213d8c1ap-3, 0x1.74663d15690acp-3, 0x1.39a1e3439917cp-3,
     0x1.2f040019178fap-3,
+};
+
+/* (2 atanh(v / 2) / v - 1) / z, z = v^2, on [0, 0.1178]: 0.00 u */
+static const real LOG_FINE_P[] = {
+    0x1.5555555555555p-4, 0x1.9999999999d0bp-7, 0x1.249249243a143p-9,
+    0x1.c71c724ab5d8ap-12, 0x1.745ce1fd8f153p-14, 0x1.3b201c190b189p-16,
+    0x1.0f67f3445cbf5p-18, 0x1.0f0819d40a21cp-20,
 };
 
 /* (r - log1p r) / r^2, on [0, 1]: 0.06 u */

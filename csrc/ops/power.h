@@ -17,7 +17,7 @@ INLINE vec with_sign_of_power(vec size, vec x, vec y, bool one_less) {
 INLINE vec scaled_power(vec x, pair log, pair k, const vec *factor) {
     pair t = pair_product(k, log);
     mask unity = either(equal(k.high, 0), equal(magnitude(x), 1));
-    return precise_exp((pair){zero_where(unity, t.high), zero_where(unity, t.low)}, factor);
+    return precise_exp((pair){zero_where(unity, t.high), zero_where(unity, t.low)}, factor, true);
 }
 
 INLINE bool everywhere(vec y, real value) {
@@ -28,16 +28,49 @@ INLINE bool everywhere(vec y, real value) {
 /* The root of -0 is +0 here, and that of -inf is +inf. */
 INLINE vec half_power(vec x) { return where(equal(x, -INF), INF, add(square_root(x), 0)); }
 
-/* The commonest exponents have short formulas. They apply lane by lane, so it makes no difference
- * to a result whether its exponent was a scalar. Worst in a sample: 0.79 ULP, and 1.3 for the cube.
+/* For a positive, normal x and a modest y. */
+INLINE pair modest_exponent(log_parts parts, vec y) {
+    pair log = modest_log_of(parts), t = exact_product(y, log.high);
+    return (pair){t.high, mul_add(y, log.low, t.low)};
+}
+
+/* Lanes that the quick path could take get its bits. */
+OUT_OF_LINE vec any_power(vec x, vec y) {
+    log_parts parts = log_split(magnitude(x));
+    mask immodest = either(beyond(y, MODEST), beyond(parts.shift, LARGEST));
+    pair log = modest_log_of(parts);
+    if (any(immodest)) {
+        pair precise = precise_log_of(parts);
+        log =
+            (pair){where(immodest, precise.high, log.high), where(immodest, precise.low, log.low)};
+    }
+    vec z = scaled_power(x, log, (pair){y, splat(0)}, NULL);
+    return with_sign_of_power(where(is_nan(y), where(equal(x, 1), z, y), z), x, y, false);
+}
+
+INLINE vec long_power(vec x, vec y) {
+    log_parts parts = log_split_normal(x);
+    if (RARELY(may_exceed(parts.shift, LOG_ORDINARY) || any(beyond(y, MODEST))))
+        return any_power(x, y);
+    pair t = modest_exponent(parts, y);
+    return RARELY(may_exceed(t.high, EXP_ORDINARY)) ? any_power(x, y) : precise_exp(t, NULL, false);
+}
+
+/* The commonest exponents have short formulas, and no more than two binary digits. They apply lane
+ * by lane, so it makes no difference to a result whether its exponent was a scalar. Worst in a
+ * sample: 0.79 ULP, and 1.3 for the cube.
  */
 BINARY_OP(power) {
-    if (everywhere(y, 2)) return mul(x, x);
-    if (everywhere(y, 3)) return mul(mul(x, x), x);
-    if (everywhere(y, 0.5)) return half_power(x);
-    if (everywhere(y, -1)) return divide(1, x);
-    vec z = scaled_power(x, precise_log(magnitude(x)), (pair){y, splat(0)}, NULL);
-    z = with_sign_of_power(where(is_nan(y), where(equal(x, 1), z, y), z), x, y, false);
+    const bool may_be_short =
+        any(bits_greater(splat_bits(1), and_bits(y, splat_bits(FRACTION_MASK >> 1))));
+    if (may_be_short) {
+        if (everywhere(y, 2)) return mul(x, x);
+        if (everywhere(y, 3)) return mul(mul(x, x), x);
+        if (everywhere(y, 0.5)) return half_power(x);
+        if (everywhere(y, -1)) return divide(1, x);
+    }
+    vec z = long_power(x, y);
+    if (!may_be_short) return z;
     mask square = equal(y, 2), cube = equal(y, 3), root = equal(y, 0.5), inverse = equal(y, -1);
     if (USUALLY(!any(either(either(square, cube), either(root, inverse))))) return z;
     z = where(square, mul(x, x), where(cube, mul(mul(x, x), x), z));
@@ -64,7 +97,7 @@ INLINE vec exponent_grad_formula(vec dz, vec x, vec y, const double *p) {
 /* The powers of ten that the type can hold are exact. Worst in a float64 sample: 0.61 ULP. */
 FORWARD(exp10) {
     return precise_exp(pair_product((pair){x, splat(0)}, (pair){splat(LN10), splat(LN10_LOW)}),
-                       NULL);
+                       NULL, true);
 }
 
 /* |x| = 2^(3 n) m with m in [0.35, 2.83]. A fit gives m's root to three digits (float64: six), and

@@ -123,7 +123,7 @@ INLINE pair gap_between(vec x, vec y) {
  * logarithm are the precise ones. Worst in a sample: 2.9 ULP. */
 BINARY_OP(logaddexp) {
     vec larger = maximum_formula(x, y, p);
-    pair sum = ordered_sum(splat(1), precise_exp(gap_between(at_most(x, y), larger), NULL));
+    pair sum = ordered_sum(splat(1), precise_exp(gap_between(at_most(x, y), larger), NULL, true));
     pair log = precise_log(sum.high);
     return add(add(larger, log.high), add(log.low, divide(sum.low, sum.high)));
 }

@@ -1,6 +1,7 @@
 /* Which back ends this CPU can run, and which is in use. */
 #include "dispatch.h"
 #include "backends.h"
+#include "mode.h"
 
 const fa_kernel_info fa_elementwise_info[] = {
 #define KERNEL(name, arity, cost, traits) {#name, arity, cost, traits},
@@ -54,7 +55,13 @@ const char *fa_backend_name(int rank) {
     return found ? found->name : NULL;
 }
 
-void fa_use_backend(int rank) { active = usable(rank); }
+void fa_use_backend(int rank) {
+    const backend *chosen = usable(rank);
+    const uint32_t mode = fa_enter_default_mode();
+    chosen->float32->prepare();
+    fa_restore_mode(mode);
+    active = chosen;
+}
 
 const fa_kernels *fa_kernels_for(fa_format format) {
     return format == FA_FLOAT64 ? active->float64 : active->float32;

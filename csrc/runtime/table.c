@@ -83,8 +83,6 @@ void fa_fill_table(const evaluation *e, const table *t) {
     }
 }
 
-static inline bool is_little_endian(void) { return *(const char *)&(const int){1}; }
-
 /* A word of results shares one store. */
 #define LOOK_UP(key, result)                                                                       \
     case 16 * sizeof(key) + sizeof(result): {                                                      \

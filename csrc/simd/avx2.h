@@ -3,7 +3,11 @@
 #include "real.h"
 #include <immintrin.h>
 
+#ifdef SHORT_OF_LOADS /* then the constants must stay in registers */
+#define REGS 1
+#else
 #define REGS 4
+#endif
 #if FA_BITS == 32
 typedef __m256 reg;
 #define FLOATS(name) _mm256_##name##_ps
@@ -50,6 +54,11 @@ INLINE reg_mask reg_load_is_false(const uint8_t *from) {
 #if FA_BITS == 32
 INLINE reg reg_look_up(const real_bits *table, reg index) {
     return _mm256_permutevar8x32_ps(reg_load((const real *)table), to_ints(index));
+}
+
+INLINE reg reg_load_rows(const real *const *rows) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(rows[0])),
+                                _mm_loadu_ps(rows[4]), 1);
 }
 
 #define HAS_SHORT_INTEGERS

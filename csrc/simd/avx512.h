@@ -70,6 +70,13 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     return _mm512_permutexvar_ps(to_ints(index), twice);
 }
 
+INLINE reg reg_load_rows(const real *const *rows) {
+    reg x = _mm512_castps128_ps512(_mm_loadu_ps(rows[0]));
+    x = _mm512_insertf32x4(x, _mm_loadu_ps(rows[4]), 1);
+    x = _mm512_insertf32x4(x, _mm_loadu_ps(rows[8]), 2);
+    return _mm512_insertf32x4(x, _mm_loadu_ps(rows[12]), 3);
+}
+
 #define HAS_SHORT_INTEGERS
 INLINE reg reg_load_integers(const char *from, size_t size, bool is_signed) {
     if (size == 1) {

@@ -118,6 +118,14 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     return vreinterpretq_f32_u8(vqtbl2q_u8(vld1q_u8_x2((const uint8_t *)table), bytes));
 }
 
+INLINE void reg_load_columns(const real *const *rows, reg columns[4]) {
+    reg a = reg_load(rows[0]), b = reg_load(rows[1]), c = reg_load(rows[2]), d = reg_load(rows[3]);
+    reg left_ac = vzip1q_f32(a, c), right_ac = vzip2q_f32(a, c);
+    reg left_bd = vzip1q_f32(b, d), right_bd = vzip2q_f32(b, d);
+    columns[0] = vzip1q_f32(left_ac, left_bd), columns[1] = vzip2q_f32(left_ac, left_bd);
+    columns[2] = vzip1q_f32(right_ac, right_bd), columns[3] = vzip2q_f32(right_ac, right_bd);
+}
+
 #define HAS_SHORT_INTEGERS
 INLINE reg reg_load_integers(const char *from, size_t size, bool is_signed) {
     uint64_t packed = 0;

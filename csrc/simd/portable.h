@@ -167,6 +167,13 @@ INLINE reg reg_look_up(const real_bits *table, reg index) {
     RETURN_LANES(k, real_of(table[(reg_view){index}.lane_bits[k] & 7]));
 }
 
+INLINE reg column_of(const real *const *rows, int column) { RETURN_LANES(k, rows[k][column]); }
+
+INLINE void reg_load_columns(const real *const *rows, reg columns[4]) {
+    UNROLLED
+    for (int column = 0; column < 4; column++) columns[column] = column_of(rows, column);
+}
+
 typedef ACROSS_LANES(uint16_t) reg_halves;
 
 INLINE reg_mask load_halves(const uint16_t *from) {

@@ -56,3 +56,19 @@ INLINE reg_mask reg_is_nan(reg x) { return COMPARE(x, x, _CMP_UNORD_Q); }
 #endif
 DEFINE_FOLD(sum_of_256_bits, add)
 DEFINE_FOLD(max_of_256_bits, max)
+
+#if FA_BITS == 32
+/* From every fourth row, one in each 128 bits. */
+INLINE reg reg_load_rows(const real *const *rows);
+
+INLINE void reg_load_columns(const real *const *rows, reg columns[4]) {
+    reg a = reg_load_rows(rows), b = reg_load_rows(rows + 1);
+    reg c = reg_load_rows(rows + 2), d = reg_load_rows(rows + 3);
+    reg left_ab = FLOATS(shuffle)(a, b, 0x44), right_ab = FLOATS(shuffle)(a, b, 0xee);
+    reg left_cd = FLOATS(shuffle)(c, d, 0x44), right_cd = FLOATS(shuffle)(c, d, 0xee);
+    columns[0] = FLOATS(shuffle)(left_ab, left_cd, 0x88);
+    columns[1] = FLOATS(shuffle)(left_ab, left_cd, 0xdd);
+    columns[2] = FLOATS(shuffle)(right_ab, right_cd, 0x88);
+    columns[3] = FLOATS(shuffle)(right_ab, right_cd, 0xdd);
+}
+#endif
