@@ -32,8 +32,8 @@ INLINE vec norm_dx(const line *l, size_t i) {
     return mul(mul(projected, row_value(l, SLOPE)), row_value(l, SLOPE_SCALING));
 }
 
-TWO_SUMS_PASS(sum_gz_and_g, LIGHT, g_times_standard, FINITE_TERMS, MEAN_GZ, g_at, FINITE_TERMS,
-              MEAN_G)
+/* Two sums in one pass would not fit in AVX2's registers. */
+SUMMING_PASS(sum_g, LIGHT, g_at, NOWHERE, FINITE_TERMS, MEAN_G)
 SUMMING_PASS(sum_gz, LIGHT, g_times_standard, NOWHERE, FINITE_TERMS, MEAN_GZ)
 ACROSS_ROWS_PASS(add_to_weight_and_bias, dy_times_standard, dy_at)
 WRITING_PASS(write_norm_dx, norm_dx, OUT)
@@ -62,7 +62,8 @@ INLINE void find_slopes(const panel *p, size_t row, norm_kind kind) {
 OUT_OF_LINE void norm_gradient(panel *p, norm_kind kind) {
     const fa_row_batch *batch = p->batch;
     standardize(p, kind);
-    run(p, kind == LAYER_NORM ? &sum_gz_and_g : &sum_gz);
+    if (kind == LAYER_NORM) run(p, &sum_g);
+    run(p, &sum_gz);
     EACH_ROW_VEC (p, row) {
         vec g = kind == LAYER_NORM ? get(p, MEAN_G, row) : splat(0), gz = get(p, MEAN_GZ, row);
         mask bounded = less(square_root(get(p, VARIANCE, row)), get(p, EPS, row));

@@ -6,8 +6,9 @@
 #pragma once
 #include "panel.h"
 
-/* A sum of light terms is unrolled. For heavy or rare ones that would only take room. */
-typedef enum { LIGHT, HEAVY } term_cost;
+/* A sum of light terms is unrolled, and so is the quick path of a hot one. For others that would
+ * only take room. */
+typedef enum { LIGHT, HOT, HEAVY } term_cost;
 
 /* Stores each term in `target`. */
 #define WRITING_PASS(name, term, target) DEFINE_PASS(name, sweep, (term, target, 0), target, {{0}})
@@ -148,6 +149,7 @@ INLINE void keep_sums(const line *l, size_t way, size_t lines, two_sums sums, bo
 INLINE void sum_each(line l, size_t lines, SUM_PARAMETERS) {
     const size_t length = l.part.length, whole = length / PARTIALS * PARTIALS;
     const size_t ragged = length - PARTIALS;
+    const bool is_unrolled = cost == LIGHT || (IS_TUNED && cost == HOT && !l.part.full_range);
     for (size_t k = 0; k < lines; k++) {
         move_to_line(&l, k);
         two_terms ends[OWN_WAYS];
@@ -157,7 +159,7 @@ INLINE void sum_each(line l, size_t lines, SUM_PARAMETERS) {
         for (size_t way = 0; way < OWN_WAYS; way++) {
             two_sums sums = sums_so_far(&l, way, lines, l.part.start == 0);
             size_t i = way * LANES;
-            for (; cost == LIGHT && i + (GROUP - 1) * PARTIALS < whole; i += GROUP * PARTIALS)
+            for (; is_unrolled && i + (GROUP - 1) * PARTIALS < whole; i += GROUP * PARTIALS)
                 sums =
                     add_terms(sums, whole_group_at(&l, i, SUM_ARGUMENTS(target)), kind, other_kind);
             for (; i < whole; i += GROUP * PARTIALS)

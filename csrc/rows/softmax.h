@@ -114,7 +114,7 @@ INLINE vec probability(const line *l, size_t i) {
     return or_bits(mul_add(weight, row_value(l, INVERSE), low), lowered);
 }
 
-SUMMING_PASS(make_weights, HEAVY, weight, WORK, POSITIVE_TERMS, TOTAL)
+SUMMING_PASS(make_weights, HOT, weight, WORK, POSITIVE_TERMS, TOTAL)
 WRITING_PASS(write_probabilities, probability, OUT)
 WRITING_PASS(make_probabilities, probability, WORK)
 
