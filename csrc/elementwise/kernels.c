@@ -44,5 +44,5 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .moves = &OWN_NAME(fa_moves),
     .chain = OWN_NAME(fa_chain),
     .fence = store_fence,
-    .prepare = BY_PRECISION(OWN_NAME(fa_tabulate_tails), NULL),
+    .prepare = BY_PRECISION(OWN_NAME(fa_fill_tables), NULL),
 };

@@ -151,8 +151,8 @@ INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 INLINE vec look_up(const real_bits table[8], vec index)
     RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
 
-/* The four values from each row, as columns. */
-INLINE void load_rows(const real *const rows[LANES], vec columns[4]) {
+/* Each lane has a row of four values. */
+INLINE void load_columns(const real *const rows[LANES], vec columns[4]) {
     reg own[4];
     EACH_REG(reg_load_columns(rows + i * REG_LANES, own);
              UNROLLED for (int k = 0; k < 4; k++) columns[k].regs[i] = own[k])
