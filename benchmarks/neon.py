@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 from collections import deque
+from itertools import product
 from pathlib import Path
 
 from page import replace_section, table
@@ -15,14 +16,16 @@ OPS = (
     "relu6 exp log tanh sigmoid silu gelu gelu_tanh elu softplus mish erf erfc log1p sin tan asin "
     "atan sinh sqrt rsqrt"
 )
-CORES = ["neoverse-n1", "neoverse-v2"]
-LANES, REGISTERS = 16, 4
+CORES = ["cortex-a55", "neoverse-n1", "neoverse-v2"]
+# For those in cubic pieces, an instruction that only the loop with their symmetry has.
+IN_PIECES = {"gelu": "fmax", "gelu_tanh": "fmax", "softplus": "fmax", "erfc": "fsub"}
+LANES = 16
 JUMP = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$")
 Listing = dict[int, str]
 
 
-def disassemble(built: Path, kernel: str) -> Listing:
-    command = ["aarch64-linux-gnu-objdump", f"--disassemble={kernel}_kernel", "--no-show-raw-insn"]
+def disassemble(built: Path, function: str) -> Listing:
+    command = ["aarch64-linux-gnu-objdump", f"--disassemble={function}", "--no-show-raw-insn"]
     text = subprocess.check_output([*command, built], text=True)
     lines = re.findall(r"(?m)^ +([0-9a-f]+):\t(.*)", text)
     return {int(address, 16): re.sub(r"\s*(<.*|//.*)", "", line) for address, line in lines}
@@ -34,15 +37,19 @@ def successors(code: Listing, address: int) -> list[int]:
     return [to for to in onward + ([int(jump[2], 16)] if jump else []) if to in code]
 
 
-def shortest_cycle(code: Listing, start: int) -> list[str]:
+def shortest_way(code: Listing, start: int, goal: int) -> list[str]:
     paths, queue = {}, deque([(start, [])])
-    while queue and start not in paths:
+    while queue and goal not in paths:
         address, path = queue.popleft()
         for to in successors(code, address):
             if to not in paths:
                 paths[to] = [*path, code[address]]
                 queue.append((to, paths[to]))
-    return paths.get(start, [])
+    return paths.get(goal, [])
+
+
+def places_of(code: Listing, instruction: str) -> list[int]:
+    return [address for address, line in code.items() if line.startswith(instruction)]
 
 
 def count(body: list[str], pattern: str) -> int:
@@ -50,12 +57,16 @@ def count(body: list[str], pattern: str) -> int:
 
 
 def hot_loop(built: Path, op: str) -> list[str]:
-    """Ordinary values take the shortest way round that passes the marker instruction."""
-    code = disassemble(built, op.removesuffix("_tanh"))
-    marker = {"relu6": "fmin", "sqrt": "fmls"}.get(op, "fml")
-    cycles = [shortest_cycle(code, at) for at, line in code.items() if line.startswith(marker)]
-    if op == "gelu":  # its kernel has both forms, and the exact one divides twice
-        cycles = [body for body in cycles if count(body, "fdiv") == 2 * REGISTERS]
+    """Ordinary values take the shortest way round that passes the marker instructions."""
+    if op in IN_PIECES:
+        code = disassemble(built / "pieces.o", "fa_from_pieces_neon_32")
+        pairs = product(places_of(code, IN_PIECES[op]), places_of(code, "fmin"))
+        halves = ((shortest_way(code, a, b), shortest_way(code, b, a)) for a, b in pairs)
+        cycles = [there + back for there, back in halves if there and back]
+    else:
+        code = disassemble(built / "kernels.o", f"{op}_kernel")
+        marker = {"relu6": "fmin", "sqrt": "fmls"}.get(op, "fml")
+        cycles = [shortest_way(code, at, at) for at in places_of(code, marker)]
     return min(filter(None, cycles), key=len)
 
 
@@ -75,8 +86,6 @@ def row(built: Path, op: str) -> list[object]:
 
 
 if __name__ == "__main__":
-    (built,) = Path("build/aarch64/source/build").glob(
-        "objects/*/neon_32/csrc/elementwise/kernels.o"
-    )
+    (built,) = Path("build/aarch64/source/build").glob("objects/*/neon_32/csrc/elementwise")
     header = ["Op", "Instructions", "Stores to the stack", *CORES]
     replace_section("neon", table(header, [row(built, op) for op in OPS.split()]))
