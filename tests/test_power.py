@@ -102,3 +102,12 @@ def test_it_is_a_fused_op_like_add():
     assert_same_bits(fastact.power(x, [2, 3], "neg", axis=0), -np.array([[1.0, 4], [27, 64]]))
     assert_same_bits(fastact.power(2, x), np.float32([[2, 4], [8, 16]]))
     assert_same_bits(fastact.power([2], [-2]), np.array([0.25]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("odd", [(-2, 3.5), (0, 1.1), (nan, 1.1), (1.1, 9.1), (1e30, 7.9), (3, 2)])
+def test_an_odd_neighbour_changes_no_bit(backend, dtype, odd):
+    rng = np.random.default_rng(0)
+    pair = np.array([np.exp(rng.uniform(-3, 3, 999)), rng.uniform(-8, 8, 999)], dtype)
+    mixed = np.stack([pair, np.broadcast_to(np.array(odd, dtype)[:, None], pair.shape)], -1)
+    assert_same_bits(fastact.power(*mixed)[:, 0], fastact.power(*pair))

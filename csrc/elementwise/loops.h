@@ -1,7 +1,7 @@
 /* The loop around an elementwise formula. */
 #pragma once
 #include "../ops/formula.h"
-#include "pieces.h"
+#include "tabulated.h"
 
 INLINE bool only_converts(const cursor *c, fa_format format) {
     return FA_BITS == 32 && c->own.format == format && !c->plain && !c->plain_with_extra &&

@@ -1,7 +1,7 @@
 /* The loop for a function in cubic pieces. Each lane loads its own piece, which gives work to
  * the load units that a long formula leaves idle. */
 #define SHORT_OF_LOADS
-#include "pieces.h"
+#include "tabulated.h"
 #if FA_BITS == 32
 #include "tables.h"
 

@@ -4,7 +4,7 @@
  * only one. */
 #pragma once
 #include "../math/basics.h"
-#include "pieces.h"
+#include "tabulated.h"
 
 /* With t the piece at |x|: max(x, 0) + t; min(x, 0) - t; t or 1 - t; t or 2 - t. */
 typedef enum { RAMP, FALLING_RAMP, STEP, FALLING_STEP } symmetry;
