@@ -1,5 +1,6 @@
 """Op by op against the peers. `python benchmarks/ops.py float32 exp gelu` runs just those."""
 
+import statistics
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ COMPUTED = (
 CHEAP = "relu relu6 leaky_relu hard_sigmoid hard_swish floor reciprocal sqrt rsqrt".split()
 OTHER_BACKENDS = [name for name in backends() if name != backend()]
 SHAPE = (1302, 768)  # a million elements
+ROWS_IN_CACHE = 48  # in float32, x and the result then take 288 kB together
 
 
 @dataclass
@@ -89,8 +91,24 @@ def measure(op: str, dtype: Any) -> Result:
     return sorted(timed, key=lambda result: result.ratio)[1]
 
 
-def geometric_mean(results: list[Result]) -> float:
-    return float(np.exp(np.mean([np.log(result.ratio) for result in results])))
+def ratio_in_cache(large: Result) -> float:
+    """Against the three peers that were fastest, less what each contestant takes for one row."""
+    op, peers = (
+        large.op,
+        sorted(PEERS.keys() & large.nanoseconds, key=large.nanoseconds.__getitem__),
+    )
+    contestants = {name: PEERS[name] for name in peers[:3]} | {"fastact": with_fastact}
+    runs = {}
+    for rows in (1, ROWS_IN_CACHE):
+        x, out = shared_arrays(op, ordinary_input(op, np.float32, (rows, SHAPE[1])))
+        runs |= {f"{name} {rows}": make(op, x, out) for name, make in contestants.items()}
+
+    def ratio() -> float:
+        seconds = timing.race(runs, 15)
+        net = {n: seconds[f"{n} {ROWS_IN_CACHE}"] - seconds[f"{n} 1"] for n in contestants}
+        return min(net[name] for name in peers[:3]) / net["fastact"]
+
+    return statistics.median(ratio() for _ in range(3))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import platform
 import subprocess
 from functools import partial
 from importlib.metadata import version
+from statistics import geometric_mean
 from typing import Any
 
 import calls
@@ -37,7 +38,7 @@ def describe_machine() -> None:
     replace_section("machine", f"Measured on {machine}.\nPeers: {peers}.")
 
 
-def op_by_op() -> Summary:
+def op_by_op() -> None:
     results: dict[str, list[ops.Result]] = {}
     for dtype in ("float32", "float64", "float16", "bfloat16"):
         names = ops.COMPUTED + ([] if dtype == "float64" else ops.CHEAP)
@@ -58,7 +59,10 @@ def op_by_op() -> Summary:
         replace_section(dtype, table(["Op", "Ratio", *columns], rows))
     charts.ratios({"float32": results["float32"]}, "float32")
     charts.ratios(results, "ratios")
+    headline(results)
 
+
+def headline(results: dict[str, list[ops.Result]]) -> None:
     count = len(ops.COMPUTED)
     groups = {
         "float32, 19 computed ops": results["float32"][:count],
@@ -67,7 +71,23 @@ def op_by_op() -> Summary:
         "float16, all 28 ops": results["float16"],
         "bfloat16, all 28 ops": results["bfloat16"],
     }
-    return [(work, f"{ops.geometric_mean(g):.2f}x the fastest peer") for work, g in groups.items()]
+    columns = {
+        "The fastest peer": lambda r: r.ratio,
+        "NumPy and SciPy": lambda r: r.nanoseconds["NumPy"] / r.nanoseconds["fastact"],
+    }
+    if "avx2" in ops.OTHER_BACKENDS:
+        columns["The fastest peer, if fastact keeps to `avx2`"] = lambda r: (
+            r.nanoseconds[r.rival] / r.nanoseconds["avx2"]
+        )
+    rows = [
+        [work, *(times(geometric_mean(map(ratio, group))) for ratio in columns.values())]
+        for work, group in groups.items()
+    ]
+    cached = geometric_mean(map(ops.ratio_in_cache, results["float32"][:count]))
+    rows.insert(
+        1, ["The same within the second-level cache", times(cached), *[""] * (len(columns) - 1)]
+    )
+    replace_section("headline", table(["Against", *columns], rows))
 
 
 def whole_layers() -> None:
@@ -112,6 +132,10 @@ def sizes_and_threads() -> Summary:
         ("gelu of 10^7 values on two threads", f"{gelu:.2f}x one thread"),
         ("gelu on two threads, right after a matmul", f"{after:.2f}x one thread"),
         ("The least gain from two threads", f"{gains[lowest]:.2f}x ({lowest})"),
+        (
+            "Noise: the least gain of one call over itself, in as many races",
+            f"{scaling.least_gain_over_itself(len(gains)):.2f}x",
+        ),
     ]
 
 
@@ -133,7 +157,7 @@ if __name__ == "__main__":
     undecorated.record()
     reductions.record()
     edge.record()
-    summary = op_by_op()
+    op_by_op()
     whole_layers()
     unusual_values()
-    replace_section("summary", table(["Work", "Measured"], summary + sizes_and_threads()))
+    replace_section("scaling", table(["Work", "Measured"], sizes_and_threads()))

@@ -84,6 +84,15 @@ def by_size(size: int) -> dict[str, float]:
         return timing.race(runs, 10 if size > 10**7 else 100 if size < 10**6 else 40)
 
 
+def least_gain_over_itself(races: int) -> float:
+    """What the method makes of no difference at all."""
+    x, out = values(10_000), values(10_000)
+    call = partial(on_threads, 1, partial(fastact.gelu, x, out=out))
+    with timing.threads(2):
+        results = [timing.race({"first": call, "second": call}, 100) for _ in range(races)]
+    return min(seconds["first"] / seconds["second"] for seconds in results)
+
+
 def after_a_matmul() -> float:
     """The gain from a second thread while OpenBLAS's own still spin: medians, not the best."""
     a, b = values(1024, 384), values(384, 1536)
