@@ -26,7 +26,7 @@ PYTEST := -m pytest -q -n auto -p no:cacheprovider
 QUICK ?= --quick
 # These need neither the optional libraries nor the emulators' fork and /proc.
 CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,accuracy lanes calls dtypes programs rows \
-	with_activation fuse_programs fuse_bodies fuse_random_reductions power pieces logarithms pairs fuse_casts special gradients runtime))
+	with_activation fuse_programs fuse_bodies fuse_random_reductions power cubics logarithms pairs fuse_casts special gradients runtime))
 install := .venv/bin/python -m pip install -q --no-compile
 
 demo: .venv/fastact

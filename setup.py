@@ -15,7 +15,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNEL_SOURCES = [f"csrc/{kind}/kernels.c" for kind in ("elementwise", "rows", "moves")]
-KERNEL_SOURCES += [f"csrc/elementwise/{name}.c" for name in ("chain", "pieces")]
+KERNEL_SOURCES += [f"csrc/elementwise/{name}.c" for name in ("chain", "cubics")]
 
 # In these tables, a list applies if every word of its key is true of the compiler, or is the
 # folder or the name of the source.

@@ -18,7 +18,7 @@ OPS = (
 )
 CORES = ["cortex-a55", "neoverse-n1", "neoverse-v2"]
 # For those in cubic pieces, an instruction that only the loop with their symmetry has.
-IN_PIECES = {"gelu": "fmax", "gelu_tanh": "fmax", "softplus": "fmax", "erfc": "fsub"}
+ON_CUBICS = {"gelu": "fmax", "gelu_tanh": "fmax", "softplus": "fmax", "erfc": "fsub"}
 LANES = 16
 JUMP = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$")
 Listing = dict[int, str]
@@ -58,9 +58,9 @@ def count(body: list[str], pattern: str) -> int:
 
 def hot_loop(built: Path, op: str) -> list[str]:
     """Ordinary values take the shortest way round that passes the marker instructions."""
-    if op in IN_PIECES:
-        code = disassemble(built / "pieces.o", "fa_from_pieces_neon_32")
-        pairs = product(places_of(code, IN_PIECES[op]), places_of(code, "fmin"))
+    if op in ON_CUBICS:
+        code = disassemble(built / "cubics.o", "fa_from_cubics_neon_32")
+        pairs = product(places_of(code, ON_CUBICS[op]), places_of(code, "fmin"))
         halves = ((shortest_way(code, a, b), shortest_way(code, b, a)) for a, b in pairs)
         cycles = [there + back for there, back in halves if there and back]
     else:

@@ -576,7 +576,7 @@ SPECIAL = [
         lambda m, x: m.digamma(x),
         lambda m, x: m.trigamma(x),
         8,
-        switches=(0.504, 1.4616321449683623, 8, 2.0**23, 2.0**52),
+        switches=(0.504, 1.4616321449683623, 2, 3, 0.25, 0.75, 2.0**23, 2.0**52),
         unit=reflected(scipy.special.digamma, 1),
     ),
 ]

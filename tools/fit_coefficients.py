@@ -228,8 +228,8 @@ def further_fits(single: bool) -> Iterator[Fit]:
         "DIGAMMA",
         "x digamma(x) / (x - DIGAMMA_ROOT)",
         lambda x: x * mp.digamma(x) / (x - digamma_root()),
-        (0, 8),
-        {32: (5, 4), 64: (10, 9)},
+        (0, 3),
+        {32: (5, 4), 64: (9, 8)},
     )
     yield Fit(
         "STIRLING",
@@ -252,8 +252,8 @@ def further_fits(single: bool) -> Iterator[Fit]:
         "(log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2",
         of_square(lambda w: (-mp.log(w) - w / 2 - mp.digamma(1 / w)) / w**2),
         lambda z: z / 2,
-        (0, 1 / 64),
-        {32: (2, 0), 64: (6, 0)},
+        (0, 0.112),
+        {32: (3, 0), 64: (10, 0)},
     )
     yield Fit(
         "TRIGAMMA",
@@ -351,7 +351,6 @@ def constants(precision: int) -> Iterator[str]:
         ("LN10", mp.ln10, [bits] * 2),
         ("CBRT_2_ODD", mp.sinh(mp.ln2 / 3), [bits]),
         ("CBRT_2_EVEN", mp.cosh(mp.ln2 / 3) - 1, [bits]),
-        ("PI", mp.pi, [bits]),
         ("PI_SQUARED", mp.pi**2, [bits]),
         ("LOG_ROOT_TWO_PI", mp.log(2 * mp.pi) / 2, [bits]),
         ("DIGAMMA_ROOT", digamma_root(), [bits] * 2),

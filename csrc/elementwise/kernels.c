@@ -33,7 +33,7 @@ extern fa_row_kernel *const OWN_NAME(fa_row_kernels)[];
 extern void OWN_NAME(fa_chain)(fa_link *links, size_t count);
 extern const fa_moves OWN_NAME(fa_moves);
 
-/* In the costs of ops.def. With 512-bit registers, only gelu and erfc are slower than a table. */
+/* In the costs of ops.def. With 512-bit registers, only the costliest are slower than a table. */
 enum { TABLED_FROM = sizeof(reg) < 64 ? 0 : 600 };
 
 const fa_kernels OWN_NAME(fa_kernels) = {
@@ -44,5 +44,5 @@ const fa_kernels OWN_NAME(fa_kernels) = {
     .moves = &OWN_NAME(fa_moves),
     .chain = OWN_NAME(fa_chain),
     .fence = store_fence,
-    .prepare = BY_PRECISION(OWN_NAME(fa_fill_tables), NULL),
+    .prepare = BY_PRECISION(OWN_NAME(fa_fit_cubics), NULL),
 };

@@ -1,7 +1,7 @@
 /* The loop around an elementwise formula. */
 #pragma once
 #include "../ops/formula.h"
-#include "tabulated.h"
+#include "on_cubics.h"
 
 INLINE bool only_converts(const cursor *c, fa_format format) {
     return FA_BITS == 32 && c->own.format == format && !c->plain && !c->plain_with_extra &&
@@ -54,9 +54,9 @@ static inline void in_float64(int kernel, int arity, const fa_stream *slots, con
         cursor third = source_cursor(slots, step, 2, arity);                                       \
         cursor to = target_cursor(slots, step, target, arity, cheap);                              \
         if ((traits) & PLAIN) first.plain = second.plain = third.plain = to.plain = true;          \
-        const table_name table = table_for(FA_KERNEL_##name, parameters);                          \
-        if (table != NO_TABLE)                                                                     \
-            run_on_pieces(table, arity == 1 ? &first : &second, arity == 1 ? NULL : &first, &to,   \
+        const curve fitted = curve_for(FA_KERNEL_##name, parameters);                              \
+        if (FA_BITS == 32 && fitted != NO_CURVE)                                                   \
+            run_on_cubics(fitted, arity == 1 ? &first : &second, arity == 1 ? NULL : &first, &to,  \
                           count);                                                                  \
         else if (((traits) & WIDE) == WIDE && FA_BITS == 32)                                       \
             in_float64(FA_KERNEL_##name, arity, slots, step, target, parameters, count);           \

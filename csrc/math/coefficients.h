@@ -15,7 +15,6 @@
 #define LN10_LOW (-0x1.12aabap-25)
 #define CBRT_2_ODD (0x1.dd68eap-3)
 #define CBRT_2_EVEN (0x1.b74498p-6)
-#define PI (0x1.921fb6p+1)
 #define PI_SQUARED (0x1.3bd3ccp+3)
 #define LOG_ROOT_TWO_PI (0x1.d67f1cp-1)
 #define DIGAMMA_ROOT (0x1.762d86p+0)
@@ -200,14 +199,14 @@ static const real LOG_GAMMA_Q[] = {
     0x1.c125b6p+4, 0x1p+0,
 };
 
-/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 8]: 2.10 u */
+/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 3]: 0.37 u */
 static const real DIGAMMA_P[] = {
-    0x1.46d90ep+9, 0x1.c96c92p+10, 0x1.1febc2p+10,
-    0x1.79c074p+7, 0x1.5cad06p+2,
+    0x1.2bc9d4p+8, 0x1.b3cac8p+9, 0x1.311b88p+9,
+    0x1.edde0ap+6, 0x1.432134p+2,
 };
 static const real DIGAMMA_Q[] = {
-    0x1.ddbb36p+9, 0x1.6f4964p+10, 0x1.209b3p+9,
-    0x1.de223ep+5, 0x1p+0,
+    0x1.b62e2cp+8, 0x1.689c76p+9, 0x1.44cdc6p+8,
+    0x1.534b1ep+5, 0x1p+0,
 };
 
 /* x times the error of Stirling's log Gamma(x), z = 1 / x^2, on [0, 0.015625]: 0.00 u */
@@ -224,9 +223,9 @@ static const real STIRLING_WIDE_Q[] = {
     0x1p+0,
 };
 
-/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.015625]: 0.00 u */
+/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.112]: 0.03 u */
 static const real DIGAMMA_TAIL_P[] = {
-    0x1.5554e8p-4, -0x1.0e49fp-7,
+    0x1.55548ep-4, -0x1.0faee4p-7, 0x1.ab5e1ap-9,
 };
 
 /* (trigamma(x) - w) / w^2, w = 1 / x, on [0, 0.25]: 0.03 u */
@@ -250,7 +249,6 @@ static const real TRIGAMMA_Q[] = {
 #define LN10_LOW (-0x1.f48ad494ea3e9p-53)
 #define CBRT_2_ODD (0x1.dd68e9bbaedb3p-3)
 #define CBRT_2_EVEN (0x1.b744985853524p-6)
-#define PI (0x1.921fb54442d18p+1)
 #define PI_SQUARED (0x1.3bd3cc9be45dep+3)
 #define LOG_ROOT_TWO_PI (0x1.d67f1c864beb5p-1)
 #define DIGAMMA_ROOT (0x1.762d86356be3fp+0)
@@ -481,18 +479,16 @@ static const real LOG_GAMMA_Q[] = {
     0x1p+0,
 };
 
-/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 8]: 0.07 u */
+/* x digamma(x) / (x - DIGAMMA_ROOT), on [0, 3]: 0.09 u */
 static const real DIGAMMA_P[] = {
-    0x1.8512f9d7a7ea4p+28, 0x1.62b2c9cb420a7p+30, 0x1.a6b4f230b7fb1p+30,
-    0x1.d2b68336c635cp+29, 0x1.0c6e6ac2a370fp+28, 0x1.4b72a17b79c6cp+25,
-    0x1.ab35234cbfa25p+21, 0x1.06781445975ffp+17, 0x1.f866a015a543cp+10,
-    0x1.cd9783cd60b11p+2,
+    0x1.aced94b90738ep+22, 0x1.817ff0f218437p+24, 0x1.be5de3d9dba0fp+24,
+    0x1.d62bd2aa07d5dp+23, 0x1.f61bb49ee3572p+21, 0x1.133395f3ddbd8p+19,
+    0x1.226c6721abf4p+15, 0x1.ee5dbedbb3edcp+9, 0x1.a5d0f7fb8de8ep+2,
 };
 static const real DIGAMMA_Q[] = {
-    0x1.1c5774a80cf36p+29, 0x1.531b588f44c3ap+30, 0x1.2d446fa12dcf1p+30,
-    0x1.06c74939864acp+29, 0x1.eb45ca86d3803p+26, 0x1.f2c7b0991962ap+23,
-    0x1.083a71f50b052p+20, 0x1.076c22cd1f42bp+15, 0x1.8c9ffe7594975p+8,
-    0x1p+0,
+    0x1.3977aef3a970ap+23, 0x1.6dc1f64368a36p+24, 0x1.399eb0130f3d7p+24,
+    0x1.02eb7d9fb37b4p+23, 0x1.bc8cc5b225e89p+20, 0x1.8a2f855f6c7a6p+17,
+    0x1.4ccc4d38f824ap+13, 0x1.b49c9c83db7a8p+7, 0x1p+0,
 };
 
 /* x times the error of Stirling's log Gamma(x), z = 1 / x^2, on [0, 0.015625]: 0.21 u */
@@ -513,10 +509,12 @@ static const real STIRLING_WIDE_Q[] = {
     0x1.802365febe5efp+8, 0x1.616432e68da5ep+5, 0x1p+0,
 };
 
-/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.015625]: 0.01 u */
+/* (log x - 1 / (2 x) - digamma(x)) / z, z = 1 / x^2, on [0, 0.112]: 0.25 u */
 static const real DIGAMMA_TAIL_P[] = {
-    0x1.5555555555339p-4, -0x1.1111110be1241p-7, 0x1.04102fff6a465p-8,
-    -0x1.11042b11d38f2p-8, 0x1.eb7d30e9df8acp-8, -0x1.1af62e60f766bp-6,
+    0x1.5555555553e7cp-4, -0x1.111110fc74eedp-7, 0x1.041027196f5e1p-8,
+    -0x1.1108e62e190f5p-8, 0x1.eef984bb23b15p-8, -0x1.4e21a55470ea4p-6,
+    0x1.1a36aa0d598edp-4, -0x1.d446e22c651fep-3, 0x1.2115139f9512ep-1,
+    -0x1.6853b7d58c30dp-1,
 };
 
 /* (trigamma(x) - w) / w^2, w = 1 / x, on [0, 0.25]: 0.07 u */

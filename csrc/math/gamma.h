@@ -11,6 +11,14 @@ INLINE vec sine_in_half_turns(vec r) {
     return mul_add(polynomial(z, SIN), mul(z, r), r);
 }
 
+/* pi cot(pi r), for |r| <= 1/2. Beyond 1/4 it is the tangent of what is left. */
+INLINE vec cotangent_in_half_turns(vec r) {
+    mask far = beyond(r, 0.25);
+    r = where(far, sub(signed_like(r, splat(0.5)), r), r);
+    vec z = mul(mul(r, r), PI_SQUARED), q = mul_add(polynomial(z, COT), z, 1);
+    return divide(where(far, mul(r, PI_SQUARED), q), where(far, q, r));
+}
+
 /* Signed, and exact. It is 0 for an infinity, which is a whole number as far as poles go. */
 INLINE vec gap_to_whole(vec x) { return zero_where(beyond(x, LARGEST), sub(x, round_even(x))); }
 
@@ -26,12 +34,14 @@ INLINE vec log_gamma(vec x) {
     return where(less(x, STIRLING_FROM), small, large);
 }
 
-/* log |Gamma(x)| for any x. Gamma(x) Gamma(1 - x) is pi / sin(pi x). */
+/* log |Gamma(x)| for any x. Gamma(x) Gamma(1 - x) is pi / sin(pi x). Below -1, the second factor is
+ * taken as -x Gamma(-x), since 1 - x would be rounded. */
 INLINE vec log_gamma_anywhere(vec x) {
     mask reflected = less(x, 0);
-    vec y = log_gamma(where(reflected, sub(1, x), magnitude(x)));
+    vec a = magnitude(x), y = log_gamma(where(reflected, where(less(a, 1), add(a, 1), a), a));
     if (USUALLY(!any(reflected))) return y;
     vec gap = magnitude(gap_to_whole(x));
-    vec mirrored = sub(negate(natural_log(log_split(sine_in_half_turns(gap)))), y);
+    vec mirrored =
+        sub(negate(natural_log(log_split(mul(sine_in_half_turns(gap), at_least(a, 1))))), y);
     return where(reflected, where(equal(gap, 0), INF, mirrored), y);
 }

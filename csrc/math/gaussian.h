@@ -3,7 +3,7 @@
 #include "exp.h"
 
 /* e^(-rate a^2), where the rate is a power of two. Without a fused multiply-add, the table's
- * rounding would take gelu past its bound. */
+ * rounding would cost too much. */
 INLINE exp_parts gaussian_split(vec a, double rate, bool full_range) {
 #ifdef EMULATES_FMA
     return exp_split_product(a, a, NULL, RATE(-rate), WHOLE, full_range);

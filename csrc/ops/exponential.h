@@ -9,7 +9,7 @@ FORWARD_BY_RANGE(exp, EXP_ORDINARY) { return exponential(x, full_range); }
 BACKWARD(exp) { return mul(dy, exp_formula(x, p)); }
 FROM_OUTPUT(exp) { return mul(dy, y); }
 
-/* As exp, with an exact reduction. Worst: WORST_EXP2. */
+/* As exp, with an exact reduction. Worst: 1.15 ULP at 0.41426. */
 FORWARD_BY_RANGE(exp2, EXP_ORDINARY) { return scaled_exp2(x, 1, full_range); }
 BACKWARD(exp2) { return mul(dy, BY_RANGE(x, EXP_ORDINARY, scaled_exp2, x, LN2)); }
 

@@ -1,7 +1,8 @@
 /* How an op is written. `p` holds its parameters, in the order of its Python signature.
  *
  * Each formula holds on the whole real line. The errors in the comments are the worst over all
- * float32 inputs with fused multiply-add, from docs/accuracy.md. */
+ * float32 inputs with fused multiply-add, from docs/accuracy.md. A few formulas run in
+ * float64 alone, and float32 has cubics that are fitted to them (elementwise/on_cubics.h). */
 #pragma once
 #include "../fastact.h"
 #include "../math/basics.h"

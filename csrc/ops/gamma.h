@@ -4,18 +4,17 @@
 #include "../math/power.h"
 #include "binary.h"
 
-/* Below STIRLING_FROM, (x - root) / x times a fit. Worst for x > 0: WORST_DIGAMMA. */
+/* Below 3, (x - root) / x times a fit. Worst for x > 0: WORST_DIGAMMA. */
 FORWARD(digamma) {
     mask reflected = less(x, 0);
     vec a = where(reflected, sub(1, x), x), inverse = divide(1, a);
     vec rest = mul_add(polynomial(mul(inverse, inverse), DIGAMMA_TAIL), inverse, 0.5);
     vec large = neg_mul_add(rest, inverse, natural_log(log_split(a)));
     vec from_root = sub(sub(a, DIGAMMA_ROOT), DIGAMMA_ROOT_LOW);
-    vec small = divide(mul(from_root, rational(at_most(a, STIRLING_FROM), DIGAMMA)), a);
-    vec y = where(less(a, STIRLING_FROM), small, large);
+    vec small = divide(mul(from_root, rational(at_most(a, 3), DIGAMMA)), a);
+    vec y = where(less(a, 3), small, large);
     if (USUALLY(!any(reflected))) return y;
-    vec gap = gap_to_whole(x), cosine = mul(sine_in_half_turns(sub(0.5, magnitude(gap))), PI);
-    vec mirrored = sub(y, divide(cosine, sine_in_half_turns(gap)));
+    vec gap = gap_to_whole(x), mirrored = sub(y, cotangent_in_half_turns(gap));
     return where(reflected, where(equal(gap, 0), NOT_A_NUMBER, mirrored), y);
 }
 

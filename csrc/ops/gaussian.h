@@ -4,7 +4,7 @@
 #include "logistic.h"
 
 /* max(x, 0) - a Phi(-a) with a = |x|, so the left tail is a product and cancels nowhere. Phi is
- * fitted for every a at which it is not zero. Worst: 3.96 ULP at -0.33654. */
+ * fitted for every a at which it is not zero. Worst, from its cubics: 1.95 ULP at -13.042. */
 INLINE vec gelu_exact(vec x, bool full_range) {
     vec a = size_up_to(x, NORMAL_LIMIT, full_range), divisor = normal_divisor(a);
     exp_parts e = gaussian_split(a, 0.5, full_range);
@@ -32,7 +32,7 @@ INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     return exp_split_product(x, high, &low, rate, FINE, full_range);
 }
 
-/* x / (1 + e^-t). Worst: 3.02 ULP at -5.1973. */
+/* x / (1 + e^-t). Worst, from its cubics: 1.92 ULP at -10.072. */
 INLINE vec gelu_tanh(vec x, bool full_range) {
     if (full_range) x = at_least(x, -GELU_TANH_LIMIT);
     return over_one_plus_exp(
@@ -68,7 +68,7 @@ BACKWARD_BY_RANGE(erf, ERFC_ORDINARY) {
     return mul(dy, gaussian_times(a, 1, splat(ERF_PEAK_SLOPE), full_range));
 }
 
-/* The tail at |x|, mirrored for x < 0. Worst: 3.35 ULP at 2.8432. */
+/* The tail at |x|, mirrored for x < 0. Worst, from its cubics: 1.54 ULP at 7.1777. */
 FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
     vec a = size_up_to(x, ERFC_LIMIT, full_range);
     vec tail = gaussian_over(a, 1, erfc_divisor(a), full_range);
@@ -76,7 +76,8 @@ FORWARD_BY_RANGE(erfc, ERFC_ORDINARY) {
 }
 BACKWARD(erfc) { return negate(erf_grad_formula(dy, x, p)); }
 
-/* The tail without its Gaussian, and for x < 0, 2 e^(x^2) less that. Worst: WORST_ERFCX. */
+/* The tail without its Gaussian, and for x < 0, 2 e^(x^2) less that. Worst: 3.28 ULP at -0.48499.
+ */
 FORWARD(erfcx) {
     vec tail = scaled_erfc(magnitude(x)), left = at_most(x, 0);
     if (!any(less(x, 0))) return tail;

@@ -68,7 +68,7 @@ INLINE vec softplus_bump(vec t, double factor, bool full_range) {
     return uncap_scaled_tail(times(log1p_up_to_one(capped_exp(e)), factor), factor, e);
 }
 
-/* max(x, 0) + log1p(e^-|x|). Worst: 2.84 ULP at -0.47670. */
+/* max(x, 0) + log1p(e^-|x|). Worst, from its cubics: 1.56 ULP at -48.521. */
 FORWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     double beta = p[0], threshold = p[1];
     vec t = times(x, beta);
@@ -81,7 +81,7 @@ BACKWARD_BY_RANGE(softplus, EXP_ORDINARY / p[0]) {
     return mul(dy, where(greater(t, threshold), 1, logistic(t, 1, full_range)));
 }
 
-/* min(x, 0) - log1p(e^-|x|). Worst: 2.84 ULP at 0.47670. */
+/* min(x, 0) - log1p(e^-|x|). Worst, from its cubics: 1.56 ULP at 48.521. */
 FORWARD_BY_RANGE(log_sigmoid, EXP_ORDINARY) {
     return negate(sub(softplus_bump(x, 1, full_range), at_most(x, 0)));
 }

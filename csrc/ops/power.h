@@ -56,13 +56,15 @@ INLINE vec long_power(vec x, vec y) {
     return RARELY(may_exceed(t.high, EXP_ORDINARY)) ? any_power(x, y) : precise_exp(t, NULL, false);
 }
 
-/* The commonest exponents have short formulas, and no more than two binary digits. They apply lane
- * by lane, so it makes no difference to a result whether its exponent was a scalar. Worst in a
- * sample: 0.79 ULP, and 1.3 for the cube.
+INLINE mask has_two_significant_bits(vec y) {
+    return bits_greater(splat_bits(1), and_bits(y, splat_bits(FRACTION_MASK >> 1)));
+}
+
+/* The commonest exponents have short formulas. They apply lane by lane, so it makes no difference
+ * to a result whether its exponent was a scalar. Worst in a sample: 0.79 ULP, and 1.3 for the cube.
  */
 BINARY_OP(power) {
-    const bool may_be_short =
-        any(bits_greater(splat_bits(1), and_bits(y, splat_bits(FRACTION_MASK >> 1))));
+    const bool may_be_short = any(has_two_significant_bits(y));
     if (may_be_short) {
         if (everywhere(y, 2)) return mul(x, x);
         if (everywhere(y, 3)) return mul(mul(x, x), x);
@@ -101,7 +103,8 @@ FORWARD(exp10) {
 }
 
 /* |x| = 2^(3 n) m with m in [0.35, 2.83]. A fit gives m's root to three digits (float64: six), and
- * the series of (1 - h)^(-1/3) triples those. The root of a cube is exact. Worst: WORST_CBRT. */
+ * the series of (1 - h)^(-1/3) triples those. The root of a cube is exact. Worst: 0.51 ULP
+ * at 6.862e+37. */
 FORWARD(cbrt) {
     log_parts parts = log_split(magnitude(x));
     vec twos = log_exponent(parts), tagged = mul_add(twos, 1.0 / 3, ROUNDER);

@@ -1,4 +1,4 @@
-"""Fast, accurate and reproducible neural-network activations for NumPy."""
+"""Fused NumPy functions and neural-network activations: fast, accurate and reproducible."""
 
 from . import grad, special
 from ._functions import FUNCTIONS as _FUNCTIONS

@@ -4,7 +4,7 @@
  * only one. */
 #pragma once
 #include "../math/basics.h"
-#include "tabulated.h"
+#include "on_cubics.h"
 
 /* With t the piece at |x|: max(x, 0) + t; min(x, 0) - t; t or 1 - t; t or 2 - t. */
 typedef enum { RAMP, FALLING_RAMP, STEP, FALLING_STEP } symmetry;
@@ -14,7 +14,7 @@ typedef struct {
     double parameters[FA_MAX_PARAMETERS];
     symmetry symmetry;
     double width; /* within half of this, the tail changes by 6% at most */
-    double end;   /* from here on it rounds to 0 */
+    double end;   /* from here on it rounds to 0; it is under MOST_PIECES widths */
 } tabulation;
 
 static const tabulation tabulations[] = {
@@ -33,8 +33,8 @@ static const tabulation tabulations[] = {
 
 /* A NaN may choose any piece. Those beyond the end take no memory, since they are never written. */
 enum { MOST_PIECES = 1 << 12 };
-typedef float piece[4];
-static _Alignas(FA_CACHE_LINE) piece tables[NO_TABLE][MOST_PIECES];
+typedef float cubic[4];
+static _Alignas(FA_CACHE_LINE) cubic tables[NO_CURVE][MOST_PIECES];
 
 /* In place. A gradient gets a dy of 1. */
 static void apply_formula(const tabulation *t, double *values, size_t count) {
@@ -55,19 +55,19 @@ enum { NODES = 5 };
 static const double nodes[NODES] = {0, OUTER, -OUTER, INNER, -INNER};
 
 /* The odd and the even part each go through their nodes, so the value at the centre is kept. */
-static void fit(piece cubic, const double values[NODES], double width) {
+static void fit(cubic terms, const double values[NODES], double width) {
     const double outer = OUTER * width, inner = INNER * width;
     const double outer_slope = (values[1] - values[2]) / (2 * outer);
     const double inner_slope = (values[3] - values[4]) / (2 * inner);
     const double third = (outer_slope - inner_slope) / (outer * outer - inner * inner);
-    cubic[0] = (float)(values[0] / TAIL_UNIT);
-    cubic[1] = (float)((inner_slope - third * inner * inner) / TAIL_UNIT);
-    cubic[2] = (float)(((values[1] + values[2]) / 2 - values[0]) / (outer * outer) / TAIL_UNIT);
-    cubic[3] = (float)(third / TAIL_UNIT);
+    terms[0] = (float)(values[0] / TAIL_UNIT);
+    terms[1] = (float)((inner_slope - third * inner * inner) / TAIL_UNIT);
+    terms[2] = (float)(((values[1] + values[2]) / 2 - values[0]) / (outer * outer) / TAIL_UNIT);
+    terms[3] = (float)(third / TAIL_UNIT);
 }
 
 /* The last piece is a zero of the tail's sign. */
-static void tabulate(const tabulation *t, piece *table) {
+static void tabulate(const tabulation *t, cubic *table) {
     enum { AT_A_TIME = FA_MAX_LANES, COUNT = AT_A_TIME * NODES };
     double values[COUNT];
     const int last = (int)(t->end / t->width);
@@ -80,8 +80,8 @@ static void tabulate(const tabulation *t, piece *table) {
     table[last][0] *= 0, table[last][1] = table[last][2] = table[last][3] = 0;
 }
 
-void OWN_NAME(fa_fill_tables)(void) {
+void OWN_NAME(fa_fit_cubics)(void) {
     static bool is_done;
-    for (int k = 0; k < NO_TABLE && !is_done; k++) tabulate(&tabulations[k], tables[k]);
+    for (int k = 0; k < NO_CURVE && !is_done; k++) tabulate(&tabulations[k], tables[k]);
     is_done = true;
 }

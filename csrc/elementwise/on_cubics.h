@@ -1,4 +1,4 @@
-/* Which float32 kernels run on the tables of tables.h, since their formulas are slower. */
+/* Which float32 kernels run on the tables of cubic_tables.h, since their formulas are slower. */
 #pragma once
 #include "cursors.h"
 
@@ -11,29 +11,32 @@ typedef enum {
     LOG_SIGMOID,
     NDTR,
     ERFC,
-    NO_TABLE
-} table_name;
+    NO_CURVE
+} curve;
 
 /* Once, before any of these runs. */
-void OWN_NAME(fa_fill_tables)(void);
+void OWN_NAME(fa_fit_cubics)(void);
 
 /* y = f(x + addend) factor, where those two may be null. y may be any of the others. */
 typedef struct {
     const real *x;
     fa_operand addend, factor;
     real *y;
-} piece_arrays;
-void OWN_NAME(fa_from_pieces)(table_name name, const piece_arrays *arrays, size_t count);
+    const uintptr_t *upcoming; /* as in fa_target */
+    int upcoming_count;
+} cubic_arrays;
+void OWN_NAME(fa_from_cubics)(curve name, const cubic_arrays *arrays, size_t count);
 
-INLINE table_name table_for(int kernel, const double *p) {
+/* From 17 on, softplus(x) rounds to x, so such a threshold changes nothing. */
+INLINE curve curve_for(int kernel, const double *p) {
     switch (FA_BITS == 32 ? kernel : FA_NONE) {
     case FA_KERNEL_gelu: return (int)p[0] ? GELU_TANH : GELU;
     case FA_KERNEL_gelu_grad: return (int)p[0] ? GELU_TANH_GRAD : GELU_GRAD;
-    case FA_KERNEL_softplus: return p[0] == 1 && p[1] > LARGEST ? SOFTPLUS : NO_TABLE;
+    case FA_KERNEL_softplus: return p[0] == 1 && p[1] >= 17 ? SOFTPLUS : NO_CURVE;
     case FA_KERNEL_log_sigmoid: return LOG_SIGMOID;
     case FA_KERNEL_ndtr: return NDTR;
     case FA_KERNEL_erfc: return ERFC;
-    default: return NO_TABLE;
+    default: return NO_CURVE;
     }
 }
 
@@ -41,23 +44,28 @@ INLINE fa_operand take_operand(fa_stream *s, size_t count) {
     return (fa_operand){take(s, count), s->step ? SIZE_MAX : 0};
 }
 
-/* The rarer kinds of stream go through a buffer. dy is null except for a gradient. */
-static inline void run_on_pieces(table_name name, const cursor *from, const cursor *dy,
+/* 16-bit and uncached streams, a constant x and a divisor go through a buffer. dy is null except
+ * for a gradient.
+ */
+static inline void run_on_cubics(curve name, const cursor *from, const cursor *dy,
                                  const cursor *target, size_t count) {
     enum { AT_A_TIME = 512 };
     _Alignas(FA_CACHE_LINE) real buffer[AT_A_TIME];
-    cursor x = *from, to = *target, factor = dy ? *dy : (cursor){.own = to.extra, .plain = true};
+    cursor x = *from, to = *target, factor = dy ? *dy : cursor_for(to.extra, NULL);
     const bool reads_itself = (x.plain || x.plain_with_extra) && x.own.step;
-    const bool writes_itself = (to.plain || to.plain_with_extra) && factor.plain;
+    const bool writes_itself = to.own.format == REAL_FORMAT && !to.own.uncached && !to.divides &&
+                               (factor.plain || !factor.own.data);
     for (size_t part; count; count -= part) {
         part = reads_itself && writes_itself ? count : fa_smaller(count, AT_A_TIME);
-        piece_arrays arrays = {.x = buffer, .y = buffer};
+        cubic_arrays arrays = {.x = buffer, .y = buffer};
         if (reads_itself) arrays.x = take(&x.own, part);
         if (reads_itself && x.has_extra) arrays.addend = take_operand(&x.extra, part);
         if (writes_itself) arrays.y = take(&to.own, part);
+        if (writes_itself && reads_itself)
+            arrays.upcoming = to.upcoming, arrays.upcoming_count = to.upcoming_count;
         if (writes_itself && factor.own.data) arrays.factor = take_operand(&factor.own, part);
         for (size_t i = 0; !reads_itself && i < part; i += LANES) store(buffer + i, read_next(&x));
-        OWN_NAME(fa_from_pieces)(name, &arrays, part);
+        if (FA_BITS == 32) OWN_NAME(fa_from_cubics)(name, &arrays, part);
         for (size_t i = 0; !writes_itself && i < part; i += LANES)
             write_next(&to, dy ? mul(read_next(&factor), load(buffer + i)) : load(buffer + i));
     }

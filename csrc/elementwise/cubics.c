@@ -1,40 +1,43 @@
 /* The loop for a function in cubic pieces. Each lane loads its own piece, which gives work to
  * the load units that a long formula leaves idle. */
 #define SHORT_OF_LOADS
-#include "tabulated.h"
+#include "on_cubics.h"
 #if FA_BITS == 32
-#include "tables.h"
+#include "cubic_tables.h"
 
 typedef struct {
-    vec x, gap;          /* from the centre of the piece */
-    real offsets[LANES]; /* their bits, in bytes */
+    vec x;
+    vec gap;             /* from the centre of its piece */
+    real offsets[LANES]; /* of the pieces in their table. These are integers, and count bytes. */
 } place;
 
+/* Floats just above 2 are 2^-22 apart. So with that as the width of a piece, 2 + |x| is rounded to
+ * a centre, and has that piece's number in its lowest bits. */
 typedef struct {
-    vec most, rate, width;
+    vec most, shrink, stretch;
 } grid;
 
 /* The last piece is entered only from the left, which keeps the sign of its zero. */
 INLINE grid grid_of(const tabulation *t) {
-    const double width = t->width * 0x1p22;
-    return (grid){splat(t->end - t->width / 4), splat(1 / width), splat(width)};
+    return (grid){splat(t->end - t->width / 4), splat(0x1p-22 / t->width),
+                  splat(t->width / 0x1p-22)};
 }
 
 INLINE vec read_at(fa_operand operand, size_t i) {
     return load((const real *)(operand.data + (i * sizeof(real) & operand.mask)));
 }
 
-/* Adding 2 leaves the number of the piece in the lowest bits. */
-INLINE void find_place(grid g, piece_arrays a, size_t i, place *found, bool has_extras) {
+INLINE void find_place(grid g, cubic_arrays a, size_t i, place *found, bool has_extras) {
+    _Static_assert(sizeof(cubic) == 1 << 4, "the shift multiplies by this");
     vec x = load(a.x + i);
     if (has_extras) found->x = x = a.addend.data ? add(x, read_at(a.addend, i)) : x;
-    vec size = at_most(magnitude(x), g.most), tagged = mul_add(size, g.rate, 2);
-    found->gap = neg_mul_add(sub(tagged, 2), g.width, size);
+    vec size = at_most(magnitude(x), g.most), tagged = mul_add(size, g.shrink, 2);
+    found->gap = neg_mul_add(sub(tagged, 2), g.stretch, size);
     store(found->offsets, and_bits(shift_left(tagged, 4), splat_bits(sizeof *tables - 1)));
 }
 
 /* Loads are what this runs short of, so each brings two offsets. */
-INLINE vec piece_at(table_name name, const place *found) {
+INLINE vec cubic_at(curve name, const place *found) {
     const char *table = (const char *)tables[name];
     const real *rows[LANES];
     UNROLLED
@@ -56,18 +59,22 @@ INLINE vec mirrored(vec x, vec t, symmetry kind) {
     return kind == STEP ? where_sign(x, t, sub(1, t)) : where_sign(x, sub(2, t), t);
 }
 
-INLINE void finish(table_name name, piece_arrays a, size_t i, const place *found, symmetry kind,
+INLINE void finish(curve name, cubic_arrays a, size_t i, const place *found, symmetry kind,
                    bool has_extras) {
-    vec y = mirrored(has_extras ? found->x : load(a.x + i), piece_at(name, found), kind);
+    vec y = mirrored(has_extras ? found->x : load(a.x + i), cubic_at(name, found), kind);
     store(a.y + i, has_extras && a.factor.data ? mul(y, read_at(a.factor, i)) : y);
 }
 
-/* The loads would wait a long time for their addresses, so those are found well ahead. */
-INLINE void walk(table_name name, piece_arrays a, size_t count, symmetry kind, bool has_extras) {
+/* The loads would wait a long time for their addresses, so those are found a round ahead. The
+ * first round only finds places, and the last only finishes. */
+INLINE void walk(curve name, cubic_arrays a, size_t count, symmetry kind, bool has_extras) {
     enum { AHEAD = 128 };
     const grid g = grid_of(&tabulations[name]);
     place places[AHEAD / LANES];
     for (size_t first = 0; first < count + AHEAD; first += AHEAD) {
+        for (int k = 0; k < a.upcoming_count; k++)
+            for (size_t line = 0; line < AHEAD * sizeof(real); line += FA_CACHE_LINE)
+                prefetch_line((const void *)(a.upcoming[k] + first * sizeof(real) + line));
         place *own = places;
         for (size_t i = first; i < fa_smaller(first, count) + AHEAD; i += LANES, own++) {
             if (USUALLY(first)) finish(name, a, i - AHEAD, own, kind, has_extras);
@@ -76,14 +83,14 @@ INLINE void walk(table_name name, piece_arrays a, size_t count, symmetry kind, b
     }
 }
 
-INLINE void walk_with(symmetry kind, table_name name, const piece_arrays *a, size_t count) {
+INLINE void walk_with(symmetry kind, curve name, const cubic_arrays *a, size_t count) {
     if (IS_TUNED && !a->addend.data && !a->factor.data)
         walk(name, *a, count, kind, false);
     else
         walk(name, *a, count, kind, true);
 }
 
-void OWN_NAME(fa_from_pieces)(table_name name, const piece_arrays *arrays, size_t count) {
+void OWN_NAME(fa_from_cubics)(curve name, const cubic_arrays *arrays, size_t count) {
     switch (tabulations[name].symmetry) {
     case RAMP: walk_with(RAMP, name, arrays, count); break;
     case FALLING_RAMP: walk_with(FALLING_RAMP, name, arrays, count); break;

@@ -29,6 +29,11 @@ def test_a_nan_of_any_payload_stays_a_nan(backend, case):
     assert np.isnan(case(x)).all() and np.isnan(case.gradient(1.0, x)).all()
 
 
+def test_a_threshold_that_changes_nothing_changes_no_bit(backend):
+    x = uniform(999, size=40)
+    assert_same_bits(fastact.softplus(x, threshold=20), fastact.softplus(x))
+
+
 @pytest.mark.parametrize("length", [1, 96, 127, 128, 160, 257, 544, 1500])
 def test_any_array_may_be_the_output(backend, length):
     given = uniform((3, length))
