@@ -102,10 +102,13 @@ def test_a_table_changes_no_bit(backend, dtype, name):
         assert_equal(fused(arrange(x)), np.concatenate([expected] * 7, axis))
 
 
-@pytest.mark.parametrize("period", [2, 3, 4, 7, 64, 65])
+@pytest.mark.parametrize("period", [2, 3, 4, 7, 64, 65, 193, 448, 449, 768, 960, 961])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "u1"])
-def test_a_short_row_of_constants_repeats_rightly(backend, dtype, period):
-    x, row = uniform((9001, period)), np.arange(1, period + 1).astype(dtype)
+def test_a_row_of_constants_repeats_rightly(backend, dtype, period):
+    x, row = (
+        uniform((min(9001, 600_000 // period), period)),
+        (np.arange(period) % 251 + 1).astype(dtype),
+    )
     for threads, body in itertools.product(
         [1, 3], [lambda x, r: x * r, lambda x, r: (x - r) / r + x]
     ):

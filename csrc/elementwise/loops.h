@@ -56,8 +56,7 @@ static inline void in_float64(int kernel, int arity, const fa_stream *slots, con
         if ((traits) & PLAIN) first.plain = second.plain = third.plain = to.plain = true;          \
         const curve fitted = curve_for(FA_KERNEL_##name, parameters);                              \
         if (FA_BITS == 32 && fitted != NO_CURVE)                                                   \
-            run_on_cubics(fitted, arity == 1 ? &first : &second, arity == 1 ? NULL : &first, &to,  \
-                          count);                                                                  \
+            run_on_cubics(fitted, slots, step, target, arity, count);                              \
         else if (((traits) & WIDE) == WIDE && FA_BITS == 32)                                       \
             in_float64(FA_KERNEL_##name, arity, slots, step, target, parameters, count);           \
         else if (cheap && first.plain && second.plain && third.plain && to.plain)                  \

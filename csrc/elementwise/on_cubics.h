@@ -44,14 +44,16 @@ INLINE fa_operand take_operand(fa_stream *s, size_t count) {
     return (fa_operand){take(s, count), s->step ? SIZE_MAX : 0};
 }
 
-/* 16-bit and uncached streams, a constant x and a divisor go through a buffer. dy is null except
- * for a gradient.
- */
-static inline void run_on_cubics(curve name, const cursor *from, const cursor *dy,
-                                 const cursor *target, size_t count) {
+/* 16-bit and uncached streams, a constant x and a divisor go through a buffer. A gradient has two
+ * sources, and its dy is the factor. */
+static inline void run_on_cubics(curve name, const fa_stream *slots, const fa_step *step,
+                                 const fa_target *target, int arity, size_t count) {
     enum { AT_A_TIME = 512 };
     _Alignas(FA_CACHE_LINE) real buffer[AT_A_TIME];
-    cursor x = *from, to = *target, factor = dy ? *dy : cursor_for(to.extra, NULL);
+    const bool dy = arity > 1;
+    cursor x = source_cursor(slots, step, arity - 1, arity);
+    cursor to = target_cursor(slots, step, target, arity, false);
+    cursor factor = cursor_for(dy ? slots[step->sources[0]] : to.extra, NULL);
     const bool reads_itself = (x.plain || x.plain_with_extra) && x.own.step;
     const bool writes_itself = to.own.format == REAL_FORMAT && !to.own.uncached && !to.divides &&
                                (factor.plain || !factor.own.data);

@@ -90,7 +90,12 @@ static bool may_skip_register(const evaluation *e, int output) {
     return l->array->format == e->call->computing;
 }
 
-enum { LONGEST_PERIOD = 2 * FA_MAX_LANES };
+/* Such as a value for each colour, or a bias. Several periods fit in a tile, and are used often
+ * enough to repay copying them there. */
+static bool is_pattern(const evaluation *e, const layout *l) {
+    return l->ndim == 2 && !l->spans[1].stride && l->spans[1].extent >= 8 &&
+           fa_larger(l->spans->extent, CHAIN_BLOCK) + CHAIN_BLOCK <= e->tile_length / 2;
+}
 
 void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const axis_order *order) {
     const fa_program *p = e->program;
@@ -98,12 +103,9 @@ void fa_begin_walk(evaluation *e, uint32_t wanted, const intptr_t *shape, const 
         fa_lay_out(&e->inputs[k], &e->call->arrays[k], shape, order);
     if (e->where) fa_lay_out(e->where, e->call->where, shape, order);
 
-    e->patterns = 0, e->longest = e->tile_length;
-    for (int k = 0; k < p->input_count && e->tile_length >= 4 * LONGEST_PERIOD; k++) {
-        const layout *l = &e->inputs[k];
-        if (l->ndim != 2 || l->spans[1].stride || l->spans->extent > LONGEST_PERIOD) continue;
-        e->patterns |= 1u << k, e->longest = e->tile_length - LONGEST_PERIOD - 2 * FA_MAX_LANES;
-    }
+    e->patterns = 0;
+    for (int k = 0; k < p->input_count; k++)
+        e->patterns |= (uint32_t)is_pattern(e, &e->inputs[k]) << k;
     e->wanted = wanted, e->storable = e->reread = 0, e->uncached = e->prefetches = false;
     for (e->first = p->steps; !(e->first->serves & wanted);) e->first++;
     for (e->last = p->steps + p->step_count - 1; !(e->last->serves & wanted);) e->last--;
@@ -154,10 +156,10 @@ static bool is_constant(const layout *l, const position *at, size_t count) {
     return l->spans->stride == 0 && count <= at->run;
 }
 
-/* A few values that repeat, such as one for each colour, fill their tile once for all stretches. */
+/* A pattern fills its tile once for all stretches. */
 static char *place_in_pattern(const evaluation *e, workspace *w, int k, size_t count, char *tile) {
-    const size_t period = e->inputs[k].spans->extent, phase = w->index % period;
-    const size_t length = fa_smaller(count + period + 2 * FA_MAX_LANES, e->tile_length);
+    const size_t period = e->inputs[k].spans->extent, phase = period - w->positions[k].run;
+    const size_t length = fa_smaller(count + period + CHAIN_BLOCK, e->tile_length);
     if (w->pattern_lengths[k] < length)
         fa_read(&e->inputs[k], 0, w->pattern_lengths[k] = (uint16_t)length, w->slots[k].format,
                 tile);

@@ -16,8 +16,7 @@ typedef struct {
     uint32_t wanted;             /* a bit for each output to compute */
     uint32_t storable;           /* and for each of those that its own step may store */
     uint32_t reread;             /* and for those that other outputs depend on */
-    uint32_t patterns;           /* and for each input that repeats a few values */
-    size_t longest;              /* of the stretches that go through tiles */
+    uint32_t patterns;           /* and for each input that repeats within a tile */
     const fa_step *first, *last; /* the first steps of the first and last loops that they need */
     bool uncached, prefetches;
 } evaluation;
@@ -33,6 +32,9 @@ typedef struct {
 
 /* Runs shorter than this are gathered into tiles, several at a time. */
 enum { LONG_RUN = 192 };
+
+/* In elements, on the widest back end. */
+enum { CHAIN_BLOCK = 2 * FA_MAX_LANES };
 
 #define FOR_EACH_BIT(k, bits)                                                                      \
     for (int k = 0; k < 32 && (uint32_t)(bits) >> k; k++)                                          \
@@ -69,7 +71,13 @@ workspace fa_open_workspace(const evaluation *e, int thread, size_t index);
 /* Whether the program is one loop, and can read and write the arrays themselves. */
 bool fa_needs_no_tiles(const evaluation *e, const workspace *w, size_t count);
 
-/* `count` may pass `longest` only if it needs no tiles. */
+/* The most that a stretch can take from a pattern's tile. A chain may read one block further. */
+static inline size_t rest_of_pattern(const evaluation *e, const workspace *w, int k) {
+    const size_t phase = e->inputs[k].spans->extent - w->positions[k].run;
+    return ((e->tile_length - phase) / CHAIN_BLOCK - 1) * CHAIN_BLOCK;
+}
+
+/* `count` may pass `tile_length` only if it needs no tiles. */
 void fa_evaluate(const evaluation *e, workspace *w, size_t count);
 
 static inline void move_past(const evaluation *e, workspace *w, size_t count) {

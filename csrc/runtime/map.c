@@ -45,10 +45,13 @@ static size_t next_stretch(const evaluation *e, const workspace *w, int out, siz
     count = to_end_of_run(&e->inputs[out], &w->positions[out], count);
     for (int k = 0; k < e->program->input_count; k++) {
         const size_t run = to_end_of_run(&e->inputs[k], &w->positions[k], count);
-        count = e->uncached ? to_end_of_lines(e, run, count) : run;
+        if (e->patterns >> k & 1)
+            count = fa_smaller(count, rest_of_pattern(e, w, k));
+        else
+            count = e->uncached ? to_end_of_lines(e, run, count) : run;
     }
     const bool is_long = e->uncached || count >= 8 * e->tile_length;
-    if (count > e->longest && !fa_needs_no_tiles(e, w, count)) count = e->longest;
+    if (count > e->tile_length && !fa_needs_no_tiles(e, w, count)) count = e->tile_length;
     if (count >= LONG_RUN) count -= ragged_end(e, count);
     return is_long ? to_first_boundary(&e->inputs[out], &w->positions[out], count) : count;
 }
