@@ -8,15 +8,13 @@ import numpy as np
 
 import fastact
 
-HEADLINE = [
+EXPRESSIONS = [
     "sigmoid(a)*b + sigmoid(c)*tanh(d)",
     "30*tanh(a/30)",
     "a + sin(b*a)**2/b",
     "maximum(a, 0) - a*b + log1p(exp(-abs(a)))",
     "exp(-(a-c)**2/(2*b*b))/b",
     "a*b + c*d",
-]
-OTHERS = [
     "maximum(a, 0)**2",
     "((0.3*a + 0.5)*a - 1.5)*a + 2",
     "where(a > 0, a, 0.1*(exp(a) - 1))",

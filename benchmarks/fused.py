@@ -20,7 +20,7 @@ import numexpr
 import numpy as np
 import timing
 import torch
-from expressions import HEADLINE, OTHERS, arrays_for, arrays_in, as_function, fused
+from expressions import EXPRESSIONS, arrays_for, arrays_in, as_function, fused
 from page import replace_section, table
 from peers import jitted
 
@@ -97,19 +97,18 @@ def first_call(expression: str) -> float:
 
 def report(size: int, unit: float, rivals: Any = None) -> str:
     rows: list[list[str]] = []
-    for group in (HEADLINE, OTHERS):
-        races = [measure(expression, size, rivals) for expression in group]
-        for expression, race in zip(group, races, strict=True):
-            ratio = f"{race.ratio:.2f}x" if race.ratio >= 1 else f"**{race.ratio:.2f}x**"
-            cells = (f"{seconds * unit:.2f}" for seconds in race.seconds.values())
-            rows.append([f"`{expression}`", ratio, *cells])
-        mean = statistics.geometric_mean(race.ratio for race in races)
-        rows.append(["Geometric mean of those six", f"{mean:.2f}x", *[""] * len(races[0].seconds)])
+    races = [measure(expression, size, rivals) for expression in EXPRESSIONS]
+    for expression, race in zip(EXPRESSIONS, races, strict=True):
+        ratio = f"{race.ratio:.2f}x" if race.ratio >= 1 else f"**{race.ratio:.2f}x**"
+        cells = (f"{seconds * unit:.2f}" for seconds in race.seconds.values())
+        rows.append([f"`{expression}`", ratio, *cells])
+    mean = statistics.geometric_mean(race.ratio for race in races)
+    rows.append(["Geometric mean", f"{mean:.2f}x", *[""] * len(races[0].seconds)])
     return table(["Expression", "Ratio", *races[0].seconds], rows)
 
 
 def record() -> None:
-    slowest = max(map(first_call, HEADLINE + OTHERS))
+    slowest = max(map(first_call, EXPRESSIONS))
     replace_section("fused-large", report(10**6, 1e3))
     replace_section("fused-small", report(768, 1e6, ["NumPy"]))
     replace_section("fused-first", f"The slowest first call of these takes {slowest * 1e3:.2f} ms.")
@@ -118,7 +117,7 @@ def record() -> None:
 if __name__ == "__main__":
     if not sys.argv[1:]:
         record()
-    for expression in HEADLINE + OTHERS:
+    for expression in EXPRESSIONS:
         if any(word in expression for word in sys.argv[1:]):
             race = measure(expression, 10**6)
             cells = "  ".join(f"{name} {s * 1e3:.3f}" for name, s in race.seconds.items())

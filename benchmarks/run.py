@@ -133,7 +133,7 @@ def sizes_and_threads() -> Summary:
         ("gelu on two threads, right after a matmul", f"{after:.2f}x one thread"),
         ("The least gain from two threads", f"{gains[lowest]:.2f}x ({lowest})"),
         (
-            "Noise: the least gain of one call over itself, in as many races",
+            "The same with one thread on both sides, which shows the noise",
             f"{scaling.least_gain_over_itself(len(gains)):.2f}x",
         ),
     ]

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import timing
-from expressions import HEADLINE, OTHERS, arrays_for, as_function, fused
+from expressions import EXPRESSIONS, arrays_for, as_function, fused
 from page import replace_section, table, times
 
 import fastact
@@ -60,7 +60,7 @@ def ratio(function: Callable[..., Any], *arguments: Any, rounds: int = 25) -> fl
 
 def everyday_work() -> Iterator[tuple[str, float]]:
     small = []
-    for expression in HEADLINE + OTHERS:
+    for expression in EXPRESSIONS:
         plain = as_function(expression, np, sigmoid=lambda x: 1 / (1 + np.exp(-x)))
         calls = (partial(f, *arrays_for(expression, 768)) for f in (plain, fused(expression)))
         small.append(timing.median_ratio(*calls))

@@ -37,8 +37,8 @@ INTRODUCTION = """# API reference
 
 ![Twenty activations and their derivatives](images/gallery.png)
 
-[Calls](calls.md) describes `x`, `out`, `where` and `dtype`, which are the same for every
-function. The examples assume `import fastact` and `import numpy as np`.
+[Calls](calls.md) describes `x`, `out`, `where` and `dtype`, for the functions that take
+them. The examples assume `import fastact` and `import numpy as np`.
 """
 
 

@@ -93,7 +93,7 @@ static bool may_skip_register(const evaluation *e, int output) {
 /* Such as a value for each colour, or a bias. Several periods fit in a tile, and are used often
  * enough to repay copying them there. */
 static bool is_pattern(const evaluation *e, const layout *l) {
-    return l->ndim == 2 && !l->spans[1].stride && l->spans[1].extent >= 8 &&
+    return l->ndim == 2 && !l->spans[1].stride && l->spans[1].extent >= 16 &&
            fa_larger(l->spans->extent, CHAIN_BLOCK) + CHAIN_BLOCK <= e->tile_length / 2;
 }
 
