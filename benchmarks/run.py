@@ -133,7 +133,7 @@ def sizes_and_threads() -> Summary:
         ("gelu on two threads, right after a matmul", f"{after:.2f}x one thread"),
         ("The least gain from two threads", f"{gains[lowest]:.2f}x ({lowest})"),
         (
-            "The same with one thread on both sides, which shows the noise",
+            "Noise: the least gain of a gelu of 10,000 raced against itself",
             f"{scaling.least_gain_over_itself(len(gains)):.2f}x",
         ),
     ]
