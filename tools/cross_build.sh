@@ -42,6 +42,7 @@ python -m pip install --quiet --no-warn-conflicts --root-user-action ignore --ta
 
 cat >"$work/python" <<END
 #!/bin/sh
+unset OPENBLAS_CORETYPE # it would name the host's CPU, whose instructions the emulated one may lack
 export PYTHONHOME=$root/usr PYTHONPATH=\${PYTHONPATH:+\$PYTHONPATH:}$work/site
 exec qemu-$arch -L $root -0 $work/python $root/usr/bin/python$version "\$@"
 END
