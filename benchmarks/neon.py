@@ -18,7 +18,7 @@ OPS = (
 )
 CORES = ["cortex-a55", "neoverse-n1", "neoverse-v2"]
 # For those in cubic pieces, an instruction that only the loop with their symmetry has.
-ON_CUBICS = {"gelu": "fmax", "gelu_tanh": "fmax", "softplus": "fmax", "erfc": "fsub"}
+ON_CUBICS = {"gelu": "fmax", "softplus": "fmax", "erfc": "fsub"}
 LANES = 16
 JUMP = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+)$")
 Listing = dict[int, str]
@@ -64,7 +64,7 @@ def hot_loop(built: Path, op: str) -> list[str]:
         halves = ((shortest_way(code, a, b), shortest_way(code, b, a)) for a, b in pairs)
         cycles = [there + back for there, back in halves if there and back]
     else:
-        code = disassemble(built / "kernels.o", f"{op}_kernel")
+        code = disassemble(built / "kernels.o", f"{op.removesuffix('_tanh')}_kernel")
         marker = {"relu6": "fmin", "sqrt": "fmls"}.get(op, "fml")
         cycles = [shortest_way(code, at, at) for at in places_of(code, marker)]
     return min(filter(None, cycles), key=len)

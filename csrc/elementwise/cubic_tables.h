@@ -19,7 +19,6 @@ typedef struct {
 
 static const tabulation tabulations[] = {
     [GELU] = {FA_KERNEL_gelu, -1, {0}, RAMP, 0x1p-7, 14.5},
-    [GELU_TANH] = {FA_KERNEL_gelu, -1, {1}, RAMP, 0x1p-8, 11},
     [GELU_GRAD] = {FA_KERNEL_gelu_grad, -1, {0}, STEP, 0x1p-7, 14.75},
     [GELU_TANH_GRAD] = {FA_KERNEL_gelu_grad, -1, {1}, STEP, 0x1p-8, 11},
     [SOFTPLUS] = {FA_KERNEL_softplus, -1, {1, DBL_MAX}, RAMP, 0x1p-4, 105},

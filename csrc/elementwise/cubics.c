@@ -29,23 +29,27 @@ INLINE vec read_at(fa_operand operand, size_t i) {
 
 INLINE void find_place(grid g, cubic_arrays a, size_t i, place *found, bool has_extras) {
     _Static_assert(sizeof(cubic) == 1 << 4, "the shift multiplies by this");
+    _Static_assert(sizeof *tables == 1 << 16, "an offset has this many bits");
     vec x = load(a.x + i);
     if (has_extras) found->x = x = a.addend.data ? add(x, read_at(a.addend, i)) : x;
     vec size = at_most(magnitude(x), g.most), tagged = mul_add(size, g.shrink, 2);
     found->gap = neg_mul_add(sub(tagged, 2), g.stretch, size);
-    store(found->offsets, and_bits(shift_left(tagged, 4), splat_bits(sizeof *tables - 1)));
+    store_offsets(found->offsets, shift_left(tagged, 4));
 }
 
-/* Loads are what this runs short of, so each brings two offsets. */
+/* Loads are what this runs short of, so each brings several offsets. */
 INLINE vec cubic_at(curve name, const place *found) {
+    enum { SEVERAL = 64 / OFFSET_BITS };
     const char *table = (const char *)tables[name];
     const real *rows[LANES];
     UNROLLED
-    for (int k = 0; k < LANES; k += 2) {
-        uint64_t both;
-        memcpy(&both, found->offsets + k, sizeof both);
-        rows[k + !is_little_endian()] = (const real *)(table + (uint32_t)both);
-        rows[k + is_little_endian()] = (const real *)(table + (both >> 32));
+    for (int k = 0; k < LANES; k += SEVERAL) {
+        uint64_t word;
+        memcpy(&word, (const char *)found->offsets + k * OFFSET_BITS / 8, sizeof word);
+        UNROLLED
+        for (int j = 0; j < SEVERAL; j++, word >>= OFFSET_BITS)
+            rows[k + (is_little_endian() ? j : SEVERAL - 1 - j)] =
+                (const real *)(table + (word & ((1ull << OFFSET_BITS) - 1)));
     }
     vec c[4], r = found->gap;
     load_columns(rows, c);

@@ -2,17 +2,7 @@
 #pragma once
 #include "cursors.h"
 
-typedef enum {
-    GELU,
-    GELU_TANH,
-    GELU_GRAD,
-    GELU_TANH_GRAD,
-    SOFTPLUS,
-    LOG_SIGMOID,
-    NDTR,
-    ERFC,
-    NO_CURVE
-} curve;
+typedef enum { GELU, GELU_GRAD, GELU_TANH_GRAD, SOFTPLUS, LOG_SIGMOID, NDTR, ERFC, NO_CURVE } curve;
 
 /* Once, before any of these runs. */
 void OWN_NAME(fa_fit_cubics)(void);
@@ -27,10 +17,11 @@ typedef struct {
 } cubic_arrays;
 void OWN_NAME(fa_from_cubics)(curve name, const cubic_arrays *arrays, size_t count);
 
-/* From 17 on, softplus(x) rounds to x, so such a threshold changes nothing. */
+/* From 17 on, softplus(x) rounds to x, so such a threshold changes nothing. The formula of gelu's
+ * tanh form is as fast as cubics with AVX2, and half as fast again with AVX-512. */
 INLINE curve curve_for(int kernel, const double *p) {
     switch (FA_BITS == 32 ? kernel : FA_NONE) {
-    case FA_KERNEL_gelu: return (int)p[0] ? GELU_TANH : GELU;
+    case FA_KERNEL_gelu: return (int)p[0] ? NO_CURVE : GELU;
     case FA_KERNEL_gelu_grad: return (int)p[0] ? GELU_TANH_GRAD : GELU_GRAD;
     case FA_KERNEL_softplus: return p[0] == 1 && p[1] >= 17 ? SOFTPLUS : NO_CURVE;
     case FA_KERNEL_log_sigmoid: return LOG_SIGMOID;

@@ -32,7 +32,7 @@ INLINE exp_parts gelu_tanh_split(vec x, bool full_range) {
     return exp_split_product(x, high, &low, rate, FINE, full_range);
 }
 
-/* x / (1 + e^-t). Worst, from its cubics: 1.92 ULP at -10.072. */
+/* x / (1 + e^-t). Worst: 3.02 ULP at -5.1973. */
 INLINE vec gelu_tanh(vec x, bool full_range) {
     if (full_range) x = at_least(x, -GELU_TANH_LIMIT);
     return over_one_plus_exp(

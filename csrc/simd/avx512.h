@@ -3,7 +3,12 @@
 #include "real.h"
 #include <immintrin.h>
 
+#ifdef SHORT_OF_LOADS /* then the addresses must stay in registers */
+#define REGS 1
+#else
 #define REGS 2
+#define HAS_RANGE_INSTRUCTION
+#endif
 #if FA_BITS == 32
 typedef __m512 reg;
 typedef __mmask16 reg_mask;
@@ -29,7 +34,6 @@ typedef __mmask8 reg_mask;
 INLINE reg reg_scale(reg x, reg exponent) { return FLOATS(scalef)(x, exponent); }
 
 /* This leaves the multipliers alone. The larger size ignores a NaN, so that has its own test. */
-#define HAS_RANGE_INSTRUCTION
 INLINE bool regs_exceed(reg a, reg b, real limit) {
     enum { LARGER_SIZE = 11 };
     reg_mask large = COMPARE(FLOATS(range)(a, b, LARGER_SIZE), reg_splat(limit), _CMP_GE_OQ);
@@ -75,6 +79,11 @@ INLINE reg reg_load_rows(const real *const *rows) {
     x = _mm512_insertf32x4(x, _mm_loadu_ps(rows[4]), 1);
     x = _mm512_insertf32x4(x, _mm_loadu_ps(rows[8]), 2);
     return _mm512_insertf32x4(x, _mm_loadu_ps(rows[12]), 3);
+}
+
+#define HAS_NARROWING_STORE
+INLINE void reg_store_lower_halves(uint16_t *to, reg x) {
+    _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi32_epi16(to_ints(x)));
 }
 
 #define HAS_SHORT_INTEGERS

@@ -151,6 +151,17 @@ INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 INLINE vec look_up(const real_bits table[8], vec index)
     RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
 
+/* The lowest 16 bits of each lane, as integers of OFFSET_BITS. */
+#ifdef HAS_NARROWING_STORE
+enum { OFFSET_BITS = 16 };
+INLINE void store_offsets(real *to, vec x) {
+    EACH_REG(reg_store_lower_halves((uint16_t *)to + i * REG_LANES, x.regs[i]))
+}
+#else
+enum { OFFSET_BITS = 32 };
+INLINE void store_offsets(real *to, vec x) { store(to, and_bits(x, splat_bits(0xffff))); }
+#endif
+
 /* Each lane has a row of four values. */
 INLINE void load_columns(const real *const rows[LANES], vec columns[4]) {
     reg own[4];
