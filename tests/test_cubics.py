@@ -8,11 +8,14 @@ from support import assert_same_bits, assert_within, effort, uniform
 
 import fastact
 
-OPS = ["gelu", "gelu_tanh", "softplus", "log_sigmoid", "ndtr", "erfc"]
-cases = pytest.mark.parametrize("case", [reference.BY_NAME[op] for op in OPS], ids=str)
+OPS = ["gelu", "softplus", "log_sigmoid", "ndtr", "erfc"]
 
 
-@cases
+def cases(*ops):
+    return pytest.mark.parametrize("case", [reference.BY_NAME[op] for op in ops], ids=str)
+
+
+@cases(*OPS)
 def test_both_ends_of_every_piece(backend, case):
     steps = np.linspace(0, 2**13, effort(2**13 + 1)).round()
     ends = np.float32(np.r_[steps / 2**9, steps / 2**5])
@@ -22,7 +25,7 @@ def test_both_ends_of_every_piece(backend, case):
     assert_within(3, ulp_errors(case(x), reference.exact_values(case.value, x)), x)
 
 
-@cases
+@cases(*OPS, "gelu_tanh")  # whose slope is in pieces
 def test_a_nan_of_any_payload_stays_a_nan(backend, case):
     payloads = np.arange(1, 2**23, 1021, np.uint32)
     x = np.r_[payloads | 0x7F80_0000, payloads | 0xFF80_0000].view(np.float32)

@@ -1,4 +1,4 @@
-/* Which float32 kernels run on the tables of cubic_tables.h, since their formulas are slower. */
+/* Which float32 kernels run on the tables of cubic_tables.h. */
 #pragma once
 #include "cursors.h"
 
@@ -18,7 +18,7 @@ typedef struct {
 void OWN_NAME(fa_from_cubics)(curve name, const cubic_arrays *arrays, size_t count);
 
 /* From 17 on, softplus(x) rounds to x, so such a threshold changes nothing. The formula of gelu's
- * tanh form is as fast as cubics with AVX2, and half as fast again with AVX-512. */
+ * tanh form is as fast as cubics with AVX2, and 1.5 times as fast with AVX-512. */
 INLINE curve curve_for(int kernel, const double *p) {
     switch (FA_BITS == 32 ? kernel : FA_NONE) {
     case FA_KERNEL_gelu: return (int)p[0] ? NO_CURVE : GELU;

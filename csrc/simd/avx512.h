@@ -128,6 +128,10 @@ INLINE reg reg_load_upper_halves(const uint16_t *from) {
 INLINE void reg_store_upper_halves(uint16_t *to, reg first, reg second) {
     __m512i odd = _mm512_add_epi32(_mm512_mullo_epi32(lane_numbers(), _mm512_set1_epi32(0x40004)),
                                    _mm512_set1_epi32(0x30001));
-    _mm512_storeu_si512(to, _mm512_permutex2var_epi16(to_ints(first), odd, to_ints(second)));
+    __m512i halves = _mm512_permutex2var_epi16(to_ints(first), odd, to_ints(second));
+    if (REGS > 1)
+        _mm512_storeu_si512(to, halves);
+    else
+        _mm256_storeu_si256((__m256i *)to, _mm512_castsi512_si256(halves));
 }
 #endif

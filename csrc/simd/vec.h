@@ -151,7 +151,7 @@ INLINE real max_of_lanes(vec x) { return reg_max(FOLD_REGS(reg_at_least, x)); }
 INLINE vec look_up(const real_bits table[8], vec index)
     RETURN_EACH(vec, reg_look_up(table, index.regs[i]))
 
-/* The lowest 16 bits of each lane, as integers of OFFSET_BITS. */
+/* The lowest 16 bits of each lane, as integers of OFFSET_BITS. reg_store_lower_halves is optional. */
 #ifdef HAS_NARROWING_STORE
 enum { OFFSET_BITS = 16 };
 INLINE void store_offsets(real *to, vec x) {
