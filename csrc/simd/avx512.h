@@ -51,6 +51,7 @@ INLINE reg_mask reg_either(reg_mask a, reg_mask b) {
     return BY_PRECISION(_kor_mask16, _kor_mask8)(a, b);
 }
 INLINE bool reg_any(reg_mask m) { return m != 0; }
+INLINE bool reg_all(reg_mask m) { return m == (reg_mask)-1; }
 INLINE reg reg_where(reg_mask m, reg a, reg b) { return FLOATS(mask_blend)(m, b, a); }
 INLINE reg reg_where_sign(reg x, reg a, reg b) {
     return reg_where(BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)(to_ints(x)), a, b);
